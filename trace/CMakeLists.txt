@@ -1,0 +1,3 @@
+add_library(numtrace_trace STATIC
+  dtype.cpp
+)
