@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "trace/fingerprint/fingerprint.h"
+#include "trace/records.h"
+
+namespace numtrace {
+
+struct OpEvent;
+
+// A tensor in device memory and the tickets to answer for it. Either ticket may be kNone.
+struct DeviceRead {
+  TensorView tensor;  // Sizes and strides are valid during the call only.
+  FingerprintId fingerprint = kNone;
+  SnapshotId snapshot = kNone;
+};
+
+// Reads CUDA tensors for the recorder. It is called on the operator's thread, with none of the
+// recorder's locks held, and answers each ticket later, from any thread, through the recorder.
+class DeviceReader {
+ public:
+  virtual ~DeviceReader() = default;
+
+  // Called before the operator with its inputs and after it with its outputs, if there are any to
+  // read. The reads belong on `event.stream` of `event.device`.
+  virtual void read(const OpEvent& event, std::span<const DeviceRead> reads) = 0;
+};
+
+// The reader outlives the process. Without one, device tensors are lost.
+void set_device_reader(DeviceReader* reader);
+DeviceReader* device_reader();
+
+}  // namespace numtrace

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "inject/recorder/layout.h"
+#include "inject/recorder/storage.h"
+#include "trace/records.h"
+
+namespace numtrace {
+
+// How an operator treats a tensor, where that decides whether it can be read.
+enum class Use : uint8_t {
+  plain,
+  // Copied or partly overwritten, which is harmless to do with uninitialised memory. If it is
+  // such memory, neither it nor the operator's outputs are read.
+  carried,
+  // Perhaps not looked at: it is read only if recorded operators wrote all of it.
+  if_written,
+  // An output that the operator may have left alone.
+  maybe_written,
+};
+
+// A tensor that an operator reads or writes. Of `value`, the caller sets `name`, `index`, `origin`
+// and, to keep the tensor from being read, `reason`; the recorder sets the rest.
+struct Operand {
+  const void* data = nullptr;
+  std::shared_ptr<const TensorLayout> layout;
+  std::shared_ptr<Storage> storage;  // Without one there are no writers and nothing is reused.
+  Use use = Use::plain;
+  Value value;
+  uint64_t hash = 0;  // Of the fingerprint, once read on the host.
+
+  [[nodiscard]] Region region() const {
+    return layout->region_at(static_cast<uint64_t>(static_cast<const char*>(data) -
+                                                   static_cast<const char*>(storage->base)));
+  }
+};
+
+// One operator between Recorder::begin and Recorder::end. Of `row`, the caller sets what describes
+// the operator, and the recorder the counters, the address and the ranges of other rows.
+struct OpEvent {
+  Operator row;
+  std::vector<Operand> inputs;
+  std::vector<Operand> outputs;  // May be filled in as late as just before the end.
+  std::vector<Launch> launches;
+  int device = -1;         // The CUDA device of its tensors, if any,
+  void* stream = nullptr;  // and the CUstream that is current there.
+
+  // The recorder's own.
+  std::vector<ValueId> writers;
+  bool tainted = false;
+  bool wants_snapshots = false;
+
+  // Keeps the vectors' memory.
+  void clear() {
+    row = {};
+    inputs.clear();
+    outputs.clear();
+    launches.clear();
+    writers.clear();
+    device = -1;
+    stream = nullptr;
+    tainted = wants_snapshots = false;
+  }
+};
+
+}  // namespace numtrace

@@ -1,0 +1,102 @@
+#include "inject/recorder/storage.h"
+
+#include <algorithm>
+
+namespace numtrace {
+namespace {
+
+// Limits that keep memory and time flat when a buffer is written piece by piece for ever.
+constexpr size_t kMaxStorageWriters = 1024;
+constexpr size_t kMaxWritersPerValue = 64;
+constexpr size_t kMaxStorageReadings = 32;
+
+std::atomic<uint64_t> last_storage_id{0};
+
+bool contains_view(const Region& outer, uint64_t outer_order, const Region& inner,
+                   uint64_t inner_order) {
+  return outer.covers(inner) || (outer.begin == inner.begin && outer_order == inner_order);
+}
+
+template <typename Entry>
+void append_bounded(std::vector<Entry>& entries, const Entry& entry, size_t limit) {
+  if (entries.size() == limit) entries.erase(entries.begin());
+  entries.push_back(entry);
+}
+
+}  // namespace
+
+Storage::Storage(const void* start, uint64_t size)
+    : id(++last_storage_id), base(start), bytes(size) {}
+
+void Storage::write(const Writer& writer) {
+  if (writer.region.begin == writer.region.end) return;
+  forget_readings(writer.region);
+  std::erase_if(writers_, [&](const Writer& old) {
+    return contains_view(writer.region, writer.order, old.region, old.order);
+  });
+  append_bounded(writers_, writer, kMaxStorageWriters);
+}
+
+void Storage::maybe_write(ValueId value) {
+  readings_.clear();
+  blank = false;
+  // With a period it covers nothing, and with a run as long it overlaps everything.
+  append_bounded(writers_, {.region = {0, bytes, 1, 1}, .value = value}, kMaxStorageWriters);
+}
+
+void Storage::write_unseen(const Region& region) {
+  forget_readings(region);
+  blank = false;
+  std::erase_if(writers_, [&](const Writer& old) { return old.region.may_overlap(region); });
+}
+
+void Storage::forget_readings(const Region& region) {
+  std::erase_if(readings_, [&](const Reading& old) { return old.region.may_overlap(region); });
+}
+
+void Storage::consume(const Region& region, uint64_t order, std::vector<ValueId>& writers) {
+  size_t count = 0;
+  for (auto writer = writers_.rbegin(); writer != writers_.rend(); ++writer) {
+    if (!writer->region.may_overlap(region)) continue;
+    writer->in_flight = false;
+    writers.push_back(writer->value);
+    if (++count == kMaxWritersPerValue) return;
+    if (contains_view(writer->region, writer->order, region, order)) return;
+  }
+}
+
+bool Storage::in_flight(const Region& region) const {
+  return std::ranges::any_of(writers_, [&](const Writer& writer) {
+    return writer.in_flight && writer.region.may_overlap(region);
+  });
+}
+
+bool Storage::is_written(const Region& region, uint64_t order) const {
+  // Pieces are added up: they seldom overlap while a buffer is first being filled.
+  uint64_t written = 0;
+  for (auto writer = writers_.rbegin(); writer != writers_.rend(); ++writer) {
+    const Region& piece = writer->region;
+    if (!piece.may_overlap(region)) continue;
+    if (writer->tainted) return false;
+    if (contains_view(piece, writer->order, region, order)) return true;
+    const uint64_t shared = std::min(piece.end, region.end) - std::max(piece.begin, region.begin);
+    written += piece.period == 0 ? shared : ((shared - 1) / piece.period + 1) * piece.run;
+  }
+  return written >= region.end - region.begin;
+}
+
+const Storage::Reading* Storage::reading(const Region& region, uint64_t order) const {
+  const auto found = std::ranges::find_if(readings_, [&](const Reading& old) {
+    return old.order == order && old.region.begin == region.begin;
+  });
+  return found == readings_.end() ? nullptr : &*found;
+}
+
+void Storage::remember(const Reading& reading) {
+  std::erase_if(readings_, [&](const Reading& old) {
+    return old.order == reading.order && old.region.begin == reading.region.begin;
+  });
+  append_bounded(readings_, reading, kMaxStorageReadings);
+}
+
+}  // namespace numtrace

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "inject/recorder/layout.h"
+#include "trace/records.h"
+
+namespace numtrace {
+
+// One generation of one allocation: who wrote which of its bytes, and which views of it have a
+// fingerprint that still holds. Apart from the constants and flags, the recorder's lock guards it.
+class Storage {
+ public:
+  struct Writer {
+    Region region;
+    uint64_t order = 0;  // TensorLayout::order of the view.
+    ValueId value = 0;
+    bool in_flight = false;  // A collective's result that nothing has consumed.
+    bool tainted = false;    // Some of what it wrote came from uninitialised memory.
+  };
+
+  struct Reading {
+    Region region;
+    uint64_t order = 0;
+    FingerprintId fingerprint = kNone;
+    uint64_t epoch = 0;  // It may be reused in this epoch only.
+    uint64_t probe = 0;  // Host memory only, like `hash`.
+    uint64_t hash = 0;
+  };
+
+  Storage(const void* start, uint64_t size);
+
+  void write(const Writer& writer);
+  // Keeps the earlier writers: it is not known which bytes changed, if any.
+  void maybe_write(ValueId value);
+  // The bytes changed, and no recorded operator did it.
+  void write_unseen(const Region& region);
+  void forget_readings(const Region& region);
+  void forget_writers() { writers_.clear(); }
+
+  // Newest first. Consuming a collective's result ends its flight.
+  void consume(const Region& region, uint64_t order, std::vector<ValueId>& writers);
+  [[nodiscard]] bool in_flight(const Region& region) const;
+  // Whether recorded operators gave all of the view its value.
+  [[nodiscard]] bool is_written(const Region& region, uint64_t order) const;
+
+  [[nodiscard]] const Reading* reading(const Region& region, uint64_t order) const;
+  void remember(const Reading& reading);
+
+  const uint64_t id;
+  const void* const base;
+  const uint64_t bytes;
+  std::atomic<bool> exposed{false};  // Code that is not traced can write it.
+  std::atomic<bool> blank{false};    // It was allocated without being filled.
+  uint64_t history = 0;              // Its writers hold while the recorder's count is the same.
+
+ private:
+  std::vector<Writer> writers_;  // Oldest first.
+  std::vector<Reading> readings_;
+};
+
+}  // namespace numtrace
