@@ -25,6 +25,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 add_subdirectory(trace)
+add_subdirectory(inject/run)
 
 if(NUMTRACE_TESTS)
   enable_testing()

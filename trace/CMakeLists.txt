@@ -1,4 +1,16 @@
 add_library(numtrace_trace STATIC
   dtype.cpp
+  number_set.cpp
+  options.cpp
+  process_identity.cpp
+  redact.cpp
+  selector.cpp
+  spawn.cpp
+  spool/folder.cpp
+  spool/format.cpp
+  spool/mapped_log.cpp
+  spool/reader.cpp
+  spool/writer.cpp
+  text.cpp
 )
 add_subdirectory(fingerprint)

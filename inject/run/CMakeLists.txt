@@ -1,0 +1,7 @@
+add_library(numtrace_run STATIC
+  launch.cpp
+  manifest.cpp
+  run.cpp
+  start_collector.cpp
+)
+target_link_libraries(numtrace_run PUBLIC numtrace_trace ${CMAKE_DL_LIBS})

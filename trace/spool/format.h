@@ -1,0 +1,70 @@
+#pragma once
+
+// A spool is what one traced process appends to: a header page, then checksummed frames. It is
+// private to one version of numtrace, so rows are stored as they lie in memory.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "trace/process_identity.h"
+
+namespace numtrace {
+
+inline constexpr std::array<char, 8> kSpoolMagic{'N', 'T', 'S', 'P', 'O', 'O', 'L', '1'};
+inline constexpr size_t kSpoolHeaderSize = 4096;
+inline constexpr size_t kMaxFramePayload = (size_t{1} << 24U) - 1;
+
+enum class EndingKind : uint32_t { unknown = 0, exited = 1, signaled = 2 };
+
+struct Ending {
+  EndingKind kind = EndingKind::unknown;
+  int32_t code = 0;  // The exit status or the signal.
+};
+
+// Stays mapped, so that `ending` and `failure` can be set on a full disk or in a signal handler.
+struct SpoolHeader {
+  std::array<char, 8> magic = kSpoolMagic;
+  ProcessIdentity process;
+  uint64_t created_ns = 0;  // Since the epoch.
+  uint64_t written = 0;     // Where the last whole frame ends; tells damage from a plain end.
+  Ending ending;
+  std::array<char, 512> failure{};  // Why recording stopped early; empty if it did not.
+};
+
+// Ids count the frames of a type from 0, except that string 0 and scope 0 have no frame.
+enum class FrameType : uint8_t {
+  string = 1,       // The bytes.
+  scope = 2,        // Scope
+  layout = 3,       // Layout, sizes, strides
+  origin = 4,       // Origin
+  op = 5,           // OperatorCounts, Operator, values, launches, samples, writers
+  fingerprint = 6,  // A 64-bit ticket, Fingerprint
+  snapshot = 7,     // SnapshotChunk, bytes
+  gap = 8,          // Gap
+  manifest = 9,     // Key, NUL, value
+};
+
+// Followed by the payload, padded to a multiple of 8 bytes.
+struct FrameHeader {
+  uint32_t size_and_type = 0;  // size << 8 | type
+  uint32_t checksum = 0;
+};
+
+struct OperatorCounts {
+  uint32_t samples = 0;
+  uint32_t writers = 0;
+};
+
+struct SnapshotChunk {
+  uint64_t ticket = 0;
+  uint64_t offset = 0;
+  uint64_t total = 0;
+};
+
+constexpr size_t frame_size(size_t payload) { return sizeof(FrameHeader) + (payload + 7) / 8 * 8; }
+
+uint32_t frame_checksum(uint32_t size_and_type, std::span<const std::byte> payload);
+
+}  // namespace numtrace
