@@ -3,6 +3,7 @@ add_library(numtrace_trace STATIC
   number_set.cpp
   options.cpp
   process_identity.cpp
+  quoting.cpp
   redact.cpp
   selector.cpp
   spawn.cpp

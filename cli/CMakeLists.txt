@@ -1,0 +1,17 @@
+find_package(Boost REQUIRED COMPONENTS program_options)
+find_package(fmt REQUIRED)
+
+add_executable(numtrace_cli
+  env.cpp
+  injection.cpp
+  main.cpp
+  terminal.cpp
+  verb.cpp
+)
+set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)
+target_link_libraries(numtrace_cli PRIVATE
+  numtrace_trace
+  Boost::program_options
+  fmt::fmt
+)
+install(TARGETS numtrace_cli RUNTIME DESTINATION bin)
