@@ -1,4 +1,33 @@
-add_library(numtrace_fingerprint OBJECT definition.cpp fingerprint.cpp reference.cpp)
-# The definition rounds a square before adding it, so the compiler must not fuse the two.
-target_compile_options(numtrace_fingerprint PRIVATE -O3 -ffp-contract=off -fno-fast-math)
-target_sources(numtrace_trace PRIVATE $<TARGET_OBJECTS:numtrace_fingerprint>)
+# Only Highway's headers are used: its run-time dispatch is in a shared library, which
+# libnumtrace.so must not need.
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_package(Threads REQUIRED)
+target_link_libraries(numtrace_trace PUBLIC Threads::Threads)
+
+function(numtrace_add_fingerprint_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  # The definition rounds a square before adding it, so the compiler must not fuse the two.
+  target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-fast-math)
+  target_sources(numtrace_trace PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+function(numtrace_add_instruction_set set)
+  set(name numtrace_fingerprint_${set})
+  numtrace_add_fingerprint_objects(${name} simd_sums.cpp simd_transpose.cpp)
+  target_include_directories(${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_compile_definitions(${name} PRIVATE
+    NUMTRACE_SET=${set} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+endfunction()
+
+numtrace_add_fingerprint_objects(numtrace_fingerprint
+  definition.cpp fingerprint.cpp reader.cpp reference.cpp strided.cpp)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=skylake)
+  numtrace_add_instruction_set(baseline -mssse3)
+  numtrace_add_instruction_set(avx2 ${avx2})
+  numtrace_add_instruction_set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+else()
+  numtrace_add_instruction_set(baseline)
+endif()

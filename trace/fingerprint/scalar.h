@@ -97,6 +97,23 @@ NUMTRACE_SHARED double decode(DType dtype, uint64_t bits) {
   }
 }
 
+template <class Bits>
+NUMTRACE_SHARED Bits load_as(const char* data, int64_t index) {
+#ifdef __CUDA_ARCH__
+  return reinterpret_cast<const Bits*>(data)[index];  // A copy would go byte by byte.
+#else
+  Bits bits;
+  memcpy(&bits, data + index * int64_t{sizeof bits}, sizeof bits);
+  return bits;
+#endif
+}
+
+NUMTRACE_SHARED uint64_t load_bits(const char* data, int64_t index, uint32_t size) {
+  if (size == 1) return load_as<uint8_t>(data, index);
+  if (size == 2) return load_as<uint16_t>(data, index);
+  return size == 4 ? load_as<uint32_t>(data, index) : load_as<uint64_t>(data, index);
+}
+
 // Finite numbers at or below this are mask values. The limits leave room for -1e9 rounded to
 // bfloat16, and for a score added to float16's lowest number.
 NUMTRACE_SHARED double mask_limit(DType dtype) {

@@ -1,0 +1,8 @@
+find_package(benchmark REQUIRED)
+
+add_executable(fingerprint_bench fingerprint_bench.cpp)
+target_compile_options(fingerprint_bench PRIVATE -O3 -march=native
+  -Wno-uninitialized -Wno-maybe-uninitialized) # GCC 12 warns about its own AVX-512 header.
+target_link_libraries(fingerprint_bench PRIVATE numtrace_trace benchmark::benchmark)
+set_target_properties(fingerprint_bench PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)

@@ -1,0 +1,58 @@
+#pragma once
+
+// The loops that are compiled once for each instruction set, and the choice between them.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "trace/fingerprint/definition.h"
+
+namespace numtrace::fp {
+
+struct SpanSums {
+  alignas(64) double columns[kLaneCount][kColumns];
+  Tally tally;
+};
+
+// Consecutive scalars, from the start of a tile on.
+struct Batch {
+  const char* data;
+  uint64_t first;  // Index in the tensor.
+  uint32_t count;
+  uint32_t scalar_size;
+  DType scalar;
+};
+
+// A matrix whose columns are contiguous, to be copied so that its rows are.
+struct Transposition {
+  const char* source;
+  int64_t column_stride;  // Bytes.
+  int64_t rows;
+  int64_t columns;
+  uint32_t scalar_size;
+  char* target;
+};
+
+struct InstructionSet {
+  const char* name;
+  void (*add_batch)(const Batch& batch, SpanSums& span);
+  void (*transpose)(const Transposition& matrix);
+};
+
+// Those that this processor has, the fastest first.
+std::span<const InstructionSet> instruction_sets();
+
+Fingerprint fingerprint_with(const InstructionSet& set, const TensorView& tensor, int threads);
+
+#define NUMTRACE_DECLARE_LOOPS(set)                   \
+  namespace set {                                     \
+  void add_batch(const Batch& batch, SpanSums& span); \
+  void transpose(const Transposition& matrix);        \
+  }
+NUMTRACE_DECLARE_LOOPS(avx512)
+NUMTRACE_DECLARE_LOOPS(avx2)
+NUMTRACE_DECLARE_LOOPS(baseline)
+#undef NUMTRACE_DECLARE_LOOPS
+
+}  // namespace numtrace::fp

@@ -1,0 +1,90 @@
+// Compiled once for each instruction set, under the same rule as simd_sums.cpp.
+
+#include <hwy/highway.h>
+
+#include <cstring>
+
+#include "trace/fingerprint/simd.h"
+
+namespace numtrace::fp::NUMTRACE_SET {
+namespace {
+
+constexpr int64_t kLineBytes = 64;
+
+// Transposes a square whose side is 16 bytes, by repeated perfect shuffles.
+template <class T>
+HWY_INLINE void transpose_square(const char* source, int64_t source_stride, char* target,
+                                 int64_t target_stride) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::Full128<T> d;
+  constexpr int kSide = 16 / sizeof(T);
+  hn::Vec<decltype(d)> lines[kSide];
+  for (int i = 0; i < kSide; ++i) {
+    lines[i] = hn::LoadU(d, reinterpret_cast<const T*>(source + i * source_stride));
+  }
+#pragma GCC unroll 4
+  for (int done = 1; done < kSide; done *= 2) {
+    hn::Vec<decltype(d)> next[kSide];
+    for (int i = 0; i < kSide / 2; ++i) {
+      next[2 * i] = hn::InterleaveLower(d, lines[i], lines[i + kSide / 2]);
+      next[2 * i + 1] = hn::InterleaveUpper(d, lines[i], lines[i + kSide / 2]);
+    }
+    for (int i = 0; i < kSide; ++i) lines[i] = next[i];
+  }
+  for (int i = 0; i < kSide; ++i) {
+    hn::StoreU(lines[i], d, reinterpret_cast<T*>(target + i * target_stride));
+  }
+}
+
+// Transposes a cache line's worth of columns, so that each line of the target is written at once.
+template <class T>
+HWY_INLINE void transpose_band(const Transposition& matrix, int64_t first, int64_t width) {
+  constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kSide = 16 / kSize;
+  const int64_t stride = matrix.column_stride;
+  const int64_t row_bytes = matrix.columns * kSize;
+  const char* source = matrix.source + first * stride;
+  char* target = matrix.target + first * kSize;
+  // A last square overlaps the one before it rather than the edge.
+  for (int64_t r = 0; r < matrix.rows; r += kSide) {
+    const int64_t row = lesser(r, matrix.rows - kSide);
+    if (r * kSize % kLineBytes == 0) {
+      for (int64_t c = width; c < 2 * width; ++c) {
+        __builtin_prefetch(source + c * stride + row * kSize, 0, 2);
+      }
+    }
+    for (int64_t c = 0; c < width; c += kSide) {
+      const int64_t column = lesser(c, width - kSide);
+      transpose_square<T>(source + column * stride + row * kSize, stride,
+                          target + row * row_bytes + column * kSize, row_bytes);
+    }
+  }
+}
+
+template <class T>
+void transpose_as(const Transposition matrix) {  // A copy, which the stores cannot alias.
+  constexpr int64_t kSize = sizeof(T);
+  if (lesser(matrix.rows, matrix.columns) * kSize >= 16) {
+    for (int64_t first = 0; first < matrix.columns; first += kLineBytes / kSize) {
+      transpose_band<T>(matrix, first, lesser(kLineBytes / kSize, matrix.columns - first));
+    }
+    return;
+  }
+  for (int64_t column = 0; column < matrix.columns; ++column) {
+    for (int64_t row = 0; row < matrix.rows; ++row) {
+      std::memcpy(matrix.target + (row * matrix.columns + column) * kSize,
+                  matrix.source + column * matrix.column_stride + row * kSize, kSize);
+    }
+  }
+}
+
+}  // namespace
+
+void transpose(const Transposition& matrix) {
+  if (matrix.scalar_size == 1) return transpose_as<uint8_t>(matrix);
+  if (matrix.scalar_size == 2) return transpose_as<uint16_t>(matrix);
+  if (matrix.scalar_size == 4) return transpose_as<uint32_t>(matrix);
+  transpose_as<uint64_t>(matrix);
+}
+
+}  // namespace numtrace::fp::NUMTRACE_SET
