@@ -26,6 +26,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 add_subdirectory(trace)
 add_subdirectory(inject/run)
+add_subdirectory(collector)
 add_subdirectory(cli)
 
 if(NUMTRACE_TESTS)

@@ -2,15 +2,22 @@ find_package(Boost REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)
 
 add_executable(numtrace_cli
+  child.cpp
+  collect.cpp
   env.cpp
   injection.cpp
+  listing.cpp
   main.cpp
+  merge.cpp
+  record.cpp
+  show.cpp
+  summary.cpp
   terminal.cpp
   verb.cpp
 )
 set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)
 target_link_libraries(numtrace_cli PRIVATE
-  numtrace_trace
+  numtrace_collector
   Boost::program_options
   fmt::fmt
 )

@@ -5,6 +5,10 @@
 namespace numtrace {
 
 // Each is in the file of its name, and has a row in the table in main.cpp.
+Verb collect_verb();
 Verb env_verb();
+Verb merge_verb();
+Verb record_verb();
+Verb show_verb();
 
 }  // namespace numtrace

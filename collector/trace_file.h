@@ -39,7 +39,7 @@ struct Process {
   uint32_t rank = 0;
   uint32_t attempt = 0;   // Elastic restarts before it.
   bool finished = false;  // It ran to its end: not killed, crashed or failed.
-  std::string ending;     // "exited with status 0", "killed by SIGKILL"
+  std::string ending;     // "exited with status 0", "was killed by SIGKILL"
   Manifest manifest;
   uint32_t op_count = 0;
   uint32_t value_count = 0;
@@ -94,7 +94,8 @@ class TraceSource {
   virtual std::vector<std::byte> snapshot(size_t process, SnapshotId snapshot) = 0;
 };
 
-// Waits for a collector that is still at work, or finishes from spools left behind.
+// Takes a file, the name that a job's node files share, a folder or a glob. Waits for a collector
+// that is still at work, or finishes from spools left behind. Any number of threads may read.
 std::unique_ptr<TraceSource> open_trace(const std::filesystem::path& path);
 
 }  // namespace numtrace

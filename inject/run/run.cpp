@@ -33,7 +33,7 @@ void note_exit_status(int status, void* argument) {
 void begin_launch(const std::filesystem::path& folder, const RecordOptions& options) {
   for (const auto& name : unknown_variables()) warn("unknown variable " + name + " is ignored");
   const auto output = output_of_spool_folder(folder);
-  if (!options.force && std::filesystem::exists(output)) {
+  if (!options.force && !existing_outputs(output).empty()) {
     warn(output.string() + " exists (NUMTRACE_FORCE=1 replaces it); recording to " +
          spare_output(folder).string());
   } else if (options.out.empty()) {
@@ -82,8 +82,12 @@ JoinedRun join_run() {
     const Placement placement = placement_from_environment();
     run.rank = placement.rank;
     run.options = options_from_environment();
+    SpoolWriter* spool = open_process_spool(run.options, placement);
     if (run.options.ranks.contains(run.rank)) {
-      run.spool = open_process_spool(run.options, placement);
+      run.spool = spool;
+    } else {
+      const StringId reason = spool->add_string("--ranks selects none of the ranks that ran");
+      spool->add_gap({.reason = reason, .kind = GapKind::unselected});
     }
   } catch (const std::exception& error) {
     warn(std::string("nothing is recorded: ") + error.what());

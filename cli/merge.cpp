@@ -1,0 +1,33 @@
+#include "collector/merge.h"
+
+#include <stdexcept>
+
+#include "cli/summary.h"
+#include "cli/verbs.h"
+
+namespace numtrace {
+namespace {
+
+int run_merge(const Arguments& arguments) {
+  const auto output = arguments.value("out");
+  if (!output) throw std::invalid_argument("merge needs -o FILE");
+  announce_trace(merge_traces({arguments.operands.begin(), arguments.operands.end()}, *output,
+                              arguments.has("force")));
+  return 0;
+}
+
+}  // namespace
+
+Verb merge_verb() {
+  return {.name = "merge",
+          .summary = "Make one trace of the files that a job's nodes wrote",
+          .operands = "-o FILE PART...",
+          .example = "numtrace merge -o whole.h5 run.node*.h5",
+          .flags = {{"out", "FILE", "the trace to write", 'o'},
+                    {"force", "", "replace the trace if it exists"}},
+          .min_operands = 1,
+          .max_operands = SIZE_MAX,
+          .run = run_merge};
+}
+
+}  // namespace numtrace

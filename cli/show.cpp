@@ -1,0 +1,204 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <map>
+#include <stdexcept>
+#include <utility>
+
+#include "cli/listing.h"
+#include "cli/summary.h"
+#include "cli/verbs.h"
+#include "collector/progress.h"
+#include "trace/quoting.h"
+
+namespace numtrace {
+namespace {
+
+constexpr uint32_t kShowWindow = 1U << 14U;
+constexpr uint64_t kDefaultLimit = 100;
+
+void for_each_operator(TraceSource& trace,
+                       const std::function<void(const ListedOperator&)>& visit) {
+  const auto& processes = trace.run().processes;
+  uint64_t total = 0;
+  for (const Process& process : processes) total += process.op_count;
+  Progress progress("reading", total);
+  for (size_t index = 0; index < processes.size(); ++index) {
+    for (OpId begin = 0; begin < processes[index].op_count;) {
+      const OpId end = begin + std::min(kShowWindow, processes[index].op_count - begin);
+      const Window window = trace.read(index, begin, end);
+      for (const Operator& op : window.ops) visit({processes[index], window, op});
+      progress.advance(end - begin);
+      begin = end;
+    }
+  }
+}
+
+// The earliest operator that put out a kind of number: by step, and then by place in its process.
+class FirstSighting {
+ public:
+  using Test = bool (*)(const Fingerprint&);
+  explicit FirstSighting(Test test) : test_(test) {}
+
+  void consider(const ListedOperator& listed) {
+    const std::pair<uint32_t, uint64_t> place(
+        listed.op.step, listed.window.first_op + (&listed.op - listed.window.ops.data()));
+    if (place >= place_) return;
+    std::array<bool, 2> in_role{};
+    for (const Value& value : listed.values()) {
+      if (value.status == Status::read && test_(listed.window.fingerprints[value.fingerprint])) {
+        in_role.at(static_cast<size_t>(value.role)) = true;
+      }
+    }
+    if (!in_role[0] && !in_role[1]) return;
+    place_ = place;
+    text_ = (in_role[0] ? "comes into " : "is made by ") + listed.headline();
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  Test test_;
+  std::pair<uint32_t, uint64_t> place_{UINT32_MAX, UINT64_MAX};
+  std::string text_ = "none";
+};
+
+struct ShowTotals {
+  std::array<uint64_t, 4> by_phase{};
+  std::array<uint64_t, 4> by_status{};
+  uint64_t launches = 0;
+  uint64_t snapshots = 0;
+  FirstSighting nan{[](const Fingerprint& print) { return print.nan_count != 0; }};
+  FirstSighting inf{
+      [](const Fingerprint& print) { return print.pos_inf_count + print.neg_inf_count != 0; }};
+
+  void add(const ListedOperator& listed) {
+    ++by_phase.at(static_cast<size_t>(listed.op.phase));
+    launches += listed.op.launch_count;
+    for (const Value& value : listed.values()) {
+      ++by_status.at(static_cast<size_t>(value.status));
+      if (value.snapshot != kNone) ++snapshots;
+    }
+    nan.consider(listed);
+    inf.consider(listed);
+  }
+};
+
+void print_field(std::string_view name, std::string_view text) {
+  fmt::print("  {:<11} {}\n", printable(name), printable(text));
+}
+
+void print_totals(const ShowTotals& totals) {
+  const auto& [setup, forward, backward, optimizer] = totals.by_phase;
+  const auto& [pending, read, skipped, lost] = totals.by_status;
+  print_field("operators", fmt::format("{} setup, {} forward, {} backward, {} optimizer", setup,
+                                       forward, backward, optimizer));
+  print_field("values", fmt::format("{} read, {} skipped, {} lost; {} with a snapshot", read,
+                                    skipped, lost, totals.snapshots));
+  if (totals.launches != 0) print_field("launches", std::to_string(totals.launches));
+  print_field("first NaN", totals.nan.text());
+  print_field("first inf", totals.inf.text());
+}
+
+void print_process(const Process& process) {
+  std::string text = count_of(process.op_count, "operator");
+  if (!process.segments.empty()) {
+    const uint32_t first = process.segments.front().step;
+    const uint32_t last = process.segments.back().step;
+    text += first == last ? fmt::format(" in step {}", first)
+                          : fmt::format(" in steps {}-{}", first, last);
+  }
+  if (process.attempt != 0) text += " after " + count_of(process.attempt, "restart");
+  print_field(fmt::format("rank {}", process.rank), text + "; " + process.ending);
+
+  std::map<StringId, std::pair<uint32_t, uint64_t>> gaps;  // First step and count, by reason.
+  for (const Gap& gap : process.gaps) {
+    gaps.try_emplace(gap.reason, gap.step, 0).first->second.second += gap.count;
+  }
+  for (const auto& [reason, seen] : gaps) {
+    print_field("", fmt::format("gap at step {}: {}{}", seen.first, process.strings[reason],
+                                seen.second > 1 ? fmt::format(" ({} times)", seen.second) : ""));
+  }
+}
+
+void print_manifest(const Run& run) {
+  std::map<std::string, std::vector<std::string>> values;
+  const auto gather = [&](const Manifest& manifest) {
+    for (const auto& [key, value] : manifest) {
+      if (key == "rank" || key == "attempt") continue;
+      auto& seen = values[key];
+      if (std::ranges::find(seen, value) == seen.end()) seen.push_back(value);
+    }
+  };
+  gather(run.manifest);
+  for (const Process& process : run.processes) gather(process.manifest);
+  fmt::print("\nManifest\n");
+  for (const auto& [key, seen] : values) {
+    std::string text;
+    for (const auto& value : seen) text += (text.empty() ? "" : " | ") + value;
+    fmt::print("  {:<27} {}\n", printable(key), printable(text));
+  }
+}
+
+void show_summary(TraceSource& trace) {
+  ShowTotals totals;
+  for_each_operator(trace, [&](const ListedOperator& listed) { totals.add(listed); });
+  const Run& run = trace.run();
+  fmt::print("{}: {}\n", printable(run.path.string()), describe_size(run));
+  print_field("command", shell_command(run.command));
+  print_field("ending", run.ending);
+  if (run.why_empty.empty()) {
+    print_totals(totals);
+  } else {
+    print_field("empty", run.why_empty);
+  }
+  for (const Process& process : run.processes) print_process(process);
+  print_manifest(run);
+}
+
+void show_selected(TraceSource& trace, const Selector& selector, uint64_t limit) {
+  uint64_t matched = 0;
+  std::string text;  // Held back, or the progress bar would run through it.
+  for_each_operator(trace, [&](const ListedOperator& listed) {
+    if (!listed.matches(selector) || (++matched > limit && limit != 0)) return;
+    text += listed.details(selector);
+    if (text.size() > 1U << 20U) fmt::print("{}", std::exchange(text, {}));
+  });
+  fmt::print("{}{} of {} selected{}\n", text, matched, describe_size(trace.run()),
+             limit != 0 && matched > limit ? "; --limit 0 lists them all" : "");
+}
+
+int run_show(const Arguments& arguments) {
+  const uint64_t limit = arguments.number("limit").value_or(kDefaultLimit);
+  Selector selector;
+  try {
+    if (const auto text = arguments.value("select")) selector = Selector::parse(*text);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(std::string("--select: ") + error.what());
+  }
+  const auto trace = open_trace(arguments.operands.front());
+  if (selector.empty()) {
+    show_summary(*trace);
+  } else {
+    show_selected(*trace, selector, limit);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Verb show_verb() {
+  return {.name = "show",
+          .summary = "Describe one trace, or list some of its operators",
+          .operands = "TRACE",
+          .example = "numtrace show run.h5 --select 'module=blocks.0,phase=backward,step=0'",
+          .flags = {{"select", "SELECTOR", "list these operators with their values", 's'},
+                    {"limit", "N", "list at most N (default: 100; 0 for all)"}},
+          .min_operands = 1,
+          .max_operands = 1,
+          .run = run_show};
+}
+
+}  // namespace numtrace

@@ -1,0 +1,36 @@
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(numtrace_collector STATIC
+  collect.cpp
+  hdf5/handle.cpp
+  hdf5/objects.cpp
+  info.cpp
+  merge.cpp
+  ownership.cpp
+  progress.cpp
+  ranks.cpp
+  read/fingerprint_cache.cpp
+  read/locate.cpp
+  read/stored_trace.cpp
+  read/table_reader.cpp
+  read/trace_set.cpp
+  read/validate.cpp
+  read/window_reader.cpp
+  schema.cpp
+  trace_file.cpp
+  write/fingerprint_table.cpp
+  write/launch_spools.cpp
+  write/new_trace.cpp
+  write/process_writer.cpp
+  write/snapshot_store.cpp
+  write/spool_summary.cpp
+  write/table_writer.cpp
+)
+# Most of these files are shorter than the headers that they share.
+set_target_properties(numtrace_collector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+target_link_libraries(numtrace_collector
+  PUBLIC numtrace_trace Threads::Threads
+  PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json
+)

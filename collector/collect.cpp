@@ -1,0 +1,197 @@
+#include "collector/collect.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "collector/hdf5/objects.h"
+#include "collector/ownership.h"
+#include "collector/progress.h"
+#include "collector/write/launch_spools.h"
+#include "collector/write/new_trace.h"
+#include "collector/write/process_writer.h"
+#include "trace/spool/folder.h"
+
+namespace numtrace {
+namespace {
+
+namespace fs = std::filesystem;
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+
+constexpr std::string_view kPartialExtension = ".partial";
+
+// How long a program may take to leave after whoever wants its trace thought it had ended.
+constexpr std::chrono::seconds kExitGrace{10};
+
+std::optional<ProcessIdentity> running_process(const fs::path& folder) {
+  auto spools = list_process_spools(folder);
+  spools.insert(spools.begin(), folder / kRunSpoolName);
+  for (const auto& path : spools) {
+    try {
+      const ProcessIdentity process = SpoolReader(path).header().process;
+      if (process.pid != getpid() && liveness(process) == Liveness::running) return process;
+    } catch (const SpoolError&) {
+      continue;  // Collecting reports it.
+    }
+  }
+  return std::nullopt;
+}
+
+bool is_launched_here(const fs::path& folder) {
+  try {
+    return liveness(SpoolReader(folder / kRunSpoolName).header().process) != Liveness::elsewhere;
+  } catch (const SpoolError&) {
+    return true;
+  }
+}
+
+bool is_being_written(const fs::path& folder) {
+  std::error_code removed;
+  return std::ranges::any_of(
+             fs::directory_iterator(folder, removed),
+             [](const auto& entry) { return entry.path().extension() == kPartialExtension; }) ||
+         removed;
+}
+
+std::vector<Process> write_processes(const fs::path& folder, const LaunchSpools& spools,
+                                     const NewTrace& trace) {
+  uint64_t bytes = 0;
+  for (const auto& spool : spools.processes) bytes += spool.header.written;
+  Progress progress("writing the trace", kPassesOverSpool * bytes);
+  std::vector<Process> processes;
+  for (const auto& spool : spools.processes) {
+    const auto group = hdf5::create_group(trace.processes(), std::to_string(processes.size()));
+    processes.push_back(write_process(group, spool, [&](uint64_t read) {
+      progress.advance(read);
+      heartbeat(folder);
+    }));
+  }
+  return processes;
+}
+
+// --force replaces what was there when the launch began, never what another job wrote since.
+fs::path publish_trace(const NewTrace& trace, const fs::path& folder, const LaunchSpools& spools) {
+  const fs::path output = output_of_spool_folder(folder);
+  const auto named = [&](const fs::path& path) {
+    return spools.node ? node_output(path, *spools.node) : path;
+  };
+  const auto replaceable = split_terminated(manifest_text(spools.launch.manifest, kReplacesKey));
+  bool replace = false;
+  for (const auto& old : existing_outputs(output)) {
+    if (std::ranges::find(replaceable, file_stamp(old)) == replaceable.end()) continue;
+    if (old == named(output)) {
+      replace = true;
+    } else {
+      unlink(old.c_str());
+    }
+  }
+  // A job's file must not come to lie beside another job's node files, or hide them.
+  const bool hidden =
+      spools.node ? fs::exists(output) : !replace && !existing_outputs(output).empty();
+  if (!hidden && trace.publish(named(output), replace)) return named(output);
+  fs::path spare = named(spare_output(folder));
+  std::ignore = trace.publish(spare, true);
+  return spare;
+}
+
+// Renamed first, so that a collector killed halfway leaves nothing that looks collectable.
+void remove_spool_folder(const fs::path& folder) {
+  const fs::path doomed = folder.string() + ".done";
+  std::error_code error;
+  fs::rename(folder, doomed, error);
+  fs::remove_all(error ? folder : doomed, error);
+}
+
+[[noreturn]] void run_in_background(const fs::path& folder, int tell_parent) {
+  try {
+    setsid();
+    const bool owned = claim_spool_folder(folder, true);
+    close(tell_parent);
+    // Whoever reads the program's output waits until every copy of its pipes is closed.
+    std::vector<int> inherited;
+    for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+      inherited.push_back(std::stoi(entry.path().filename()));
+    }
+    for (const int descriptor : inherited) close(descriptor);
+    for (int stream = 0; stream <= STDERR_FILENO; ++stream) open("/dev/null", O_RDWR);
+    if (owned && wait_for_launch(folder, std::nullopt)) collect(folder);
+    _exit(0);
+  } catch (const std::exception&) {
+    _exit(1);  // The spools stay, and whoever opens the trace meets the same error.
+  }
+}
+
+}  // namespace
+
+bool wait_for_launch(const fs::path& folder, std::optional<milliseconds> patience) {
+  const auto start = steady_clock::now();
+  while (const auto process = running_process(folder)) {
+    while (liveness(*process) == Liveness::running) {
+      if (patience && steady_clock::now() - start > *patience) return false;
+      if (!fs::exists(folder)) return false;
+      heartbeat(folder);
+      std::this_thread::sleep_for(milliseconds(100));
+    }
+  }
+  return true;
+}
+
+Run collect(const fs::path& folder) {
+  try {
+    for (const auto& entry : fs::directory_iterator(folder)) {
+      if (entry.path().extension() == kPartialExtension) fs::remove(entry);
+    }
+    Run run;
+    {
+      NewTrace trace(folder / (std::to_string(getpid()) + std::string(kPartialExtension)));
+      const LaunchSpools spools = read_launch_spools(folder);
+      run = describe_run(spools, write_processes(folder, spools, trace));
+      trace.finish(run);
+      run.path = publish_trace(trace, folder, spools);
+    }
+    remove_spool_folder(folder);
+    return run;
+  } catch (const std::runtime_error& error) {
+    throw TraceError("cannot write " + output_of_spool_folder(folder).string() + " (" +
+                     error.what() + "); the spools stay in " + folder.string());
+  }
+}
+
+std::optional<Run> finish_collecting(const fs::path& folder) {
+  const auto still_running = [&] {
+    return TraceError(output_of_spool_folder(folder).string() + " is still being recorded");
+  };
+  auto deadline = steady_clock::now() + kExitGrace;
+  if (!is_launched_here(folder)) deadline += kHeartbeatTimeout;
+  while (fs::exists(folder)) {
+    if (claim_spool_folder(folder)) {
+      if (!wait_for_launch(folder, kExitGrace)) throw still_running();
+      return collect(folder);
+    }
+    if (is_being_written(folder)) deadline = std::max(deadline, steady_clock::now() + kExitGrace);
+    if (steady_clock::now() > deadline) throw still_running();
+    std::this_thread::sleep_for(milliseconds(20));
+  }
+  return std::nullopt;
+}
+
+void collect_in_background(const fs::path& folder) {
+  std::array<int, 2> claimed{};
+  const pid_t child = pipe(claimed.data()) == 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
+  if (child == 0) run_in_background(folder, claimed[1]);
+  close(claimed[1]);
+  char nothing = 0;
+  std::ignore = TEMP_FAILURE_RETRY(read(claimed[0], &nothing, 1));
+  close(claimed[0]);
+}
+
+}  // namespace numtrace

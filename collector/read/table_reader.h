@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "collector/hdf5/handle.h"
+#include "collector/schema.h"
+
+namespace numtrace {
+
+// Reads columns into rows. A missing table is empty, and a missing column leaves its member at
+// the default, so that files from before the column was added stay readable.
+class ColumnReader {
+ public:
+  // Reading more than `max_bytes` of rows at once is refused.
+  ColumnReader(const hdf5::Handle& parent, const Table& table, uint64_t max_bytes);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+
+  // Throws unless these rows exist and may be read at once.
+  void check_range(uint64_t first, uint64_t count) const;
+
+ protected:
+  void fill(uint64_t first, uint64_t count, void* rows) const;
+
+ private:
+  const Table& table_;
+  uint64_t max_bytes_;
+  std::vector<hdf5::Handle> datasets_;
+  uint64_t size_ = 0;
+};
+
+template <typename Row>
+class TableReader : public ColumnReader {
+ public:
+  TableReader(const hdf5::Handle& parent, uint64_t max_bytes)
+      : ColumnReader(parent, table_of<Row>(), max_bytes) {}
+
+  [[nodiscard]] std::vector<Row> read(uint64_t first, uint64_t count) const {
+    check_range(first, count);
+    std::vector<Row> rows(count);
+    fill(first, count, rows.data());
+    return rows;
+  }
+  [[nodiscard]] std::vector<Row> read_all() const { return read(0, size()); }
+};
+
+}  // namespace numtrace

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "collector/read/fingerprint_cache.h"
+#include "collector/read/table_reader.h"
+
+namespace numtrace {
+
+// The large tables of one process, open for reading.
+class WindowReader {
+ public:
+  WindowReader(const hdf5::Handle& group, const Process& process, uint64_t max_bytes);
+
+  // `begin` lies before `end`, and that within the process.
+  Window read(OpId begin, OpId end);
+
+ private:
+  void read_writers(Window& window) const;
+  void read_launches(Window& window) const;
+  [[nodiscard]] uint64_t first_sample_of(uint64_t value) const;
+
+  std::mutex mutex_;
+  const Process& process_;
+  TableReader<Operator> ops_;
+  TableReader<Value> values_;
+  TableReader<Writer> writers_;
+  TableReader<Launch> launches_;
+  TableReader<Sample> samples_;
+  FingerprintCache fingerprints_;
+  std::vector<SnapshotSize> snapshots_;
+};
+
+}  // namespace numtrace

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collector/write/spool_summary.h"
+
+namespace numtrace {
+
+// The contents of a spool folder whose processes have ended.
+struct LaunchSpools {
+  SpoolSummary launch;
+  std::vector<SpoolSummary> processes;  // Those worth keeping, by attempt, rank and start.
+  std::string why_empty;                // Set when none has an operator.
+  std::optional<uint32_t> node;         // Set when the job has other nodes, recorded elsewhere.
+  bool has_unreadable = false;
+};
+
+LaunchSpools read_launch_spools(const std::filesystem::path& folder);
+
+// The run that these spools and the processes written from them make up.
+Run describe_run(const LaunchSpools& spools, std::vector<Process> processes);
+
+}  // namespace numtrace
