@@ -2,7 +2,7 @@
 # Shared by the scripts in this folder: where things are, and installing what is missing.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-BUILD=${NT_BUILD_DIR:-$ROOT/build}
+BUILD=$(realpath -m "${NT_BUILD_DIR:-$ROOT/build}")
 CACHE=${NT_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/numtrace}
 TOOLS=$CACHE/tools/bin
 

@@ -49,7 +49,7 @@ void begin_launch(const std::filesystem::path& folder, const RecordOptions& opti
 
 std::filesystem::path find_spool_folder(const RecordOptions& options, const Placement& placement) {
   // On another node, `record`'s folder may not exist.
-  const std::filesystem::path given = environment_variable(kSpoolVariable);
+  std::filesystem::path given = environment_variable(kSpoolVariable);
   std::error_code unreachable;
   if (std::filesystem::is_directory(given, unreachable)) return given;
 

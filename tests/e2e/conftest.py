@@ -1,4 +1,4 @@
-"""Fixtures for the end-to-end tests. They last a session, so module-wide recordings can use them."""
+"""Fixtures for the end-to-end tests. They last a session, so module fixtures can use them."""
 
 import pytest
 
