@@ -25,7 +25,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 add_subdirectory(trace)
-add_subdirectory(inject/run)
+add_subdirectory(inject)
 add_subdirectory(collector)
 add_subdirectory(cli)
 

@@ -16,10 +16,14 @@ enum class Use : uint8_t {
   // Copied or partly overwritten, which is harmless to do with uninitialised memory. If it is
   // such memory, neither it nor the operator's outputs are read.
   carried,
+  // Perhaps only a destination: it is not read if it is uninitialised.
+  if_filled,
   // Perhaps not looked at: it is read only if recorded operators wrote all of it.
   if_written,
   // An output that the operator may have left alone.
   maybe_written,
+  // An output that holds uninitialised bytes: its consumers do not read it either.
+  garbage,
 };
 
 // A tensor that an operator reads or writes. Of `value`, the caller sets `name`, `index`, `origin`
@@ -30,7 +34,6 @@ struct Operand {
   std::shared_ptr<Storage> storage;  // Without one there are no writers and nothing is reused.
   Use use = Use::plain;
   Value value;
-  uint64_t hash = 0;  // Of the fingerprint, once read on the host.
 
   [[nodiscard]] Region region() const {
     return layout->region_at(static_cast<uint64_t>(static_cast<const char*>(data) -
@@ -47,11 +50,11 @@ struct OpEvent {
   std::vector<Launch> launches;
   int device = -1;         // The CUDA device of its tensors, if any,
   void* stream = nullptr;  // and the CUstream that is current there.
+  int host_threads = 1;  // That a large fingerprint may use.
 
   // The recorder's own.
   std::vector<ValueId> writers;
   bool tainted = false;
-  bool wants_snapshots = false;
 
   // Keeps the vectors' memory.
   void clear() {
@@ -62,7 +65,7 @@ struct OpEvent {
     writers.clear();
     device = -1;
     stream = nullptr;
-    tainted = wants_snapshots = false;
+    tainted = false;
   }
 };
 

@@ -17,12 +17,12 @@ uint64_t hash_words(Words... words) {
   return XXH3_64bits(all, sizeof all);
 }
 
-inline uint64_t hash_text(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+inline uint64_t hash_chars(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 // Lets a map keyed by strings be searched with a view.
 struct TextHash {
   using is_transparent = void;
-  size_t operator()(std::string_view text) const { return hash_text(text); }
+  size_t operator()(std::string_view text) const { return hash_chars(text); }
 };
 
 }  // namespace numtrace

@@ -34,6 +34,8 @@ struct TensorLayout {
   [[nodiscard]] TensorView view(const void* data) const {
     return {data, row.dtype, row.rank, extents.data(), extents.data() + row.rank};
   }
+  // Nothing has to be fetched of an empty tensor, wherever it lies.
+  [[nodiscard]] bool on_host() const { return row.device_type == DeviceType::cpu || bytes == 0; }
   [[nodiscard]] Region region_at(uint64_t offset) const {
     return {offset, offset + region.end, region.period, region.run};
   }

@@ -9,9 +9,15 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/event.h"
+#include "inject/recorder/snapshots.h"
+#include "inject/recorder/tables.h"
+#include "inject/recorder/value_reader.h"
+#include "inject/run/run.h"
 
 namespace numtrace {
 
@@ -20,35 +26,82 @@ namespace numtrace {
 class Recorder {
  public:
   // The recorder of this process; a forked child gets its own. Null if this rank is not selected
-  // or recording has failed. Nothing is created on disk until an operator or a gap is recorded.
+  // or recording has failed. The first call joins the run, so make it only with work to record.
   static Recorder* get();
+  // The same, but null rather than joining the run.
+  static Recorder* get_if_started();
 
+  explicit Recorder(JoinedRun run);
+
+  // See Tables.
   StringId intern(std::string_view text);
+  StringId intern_passing(std::string_view text);
   ScopeId intern(const Scope& scope);
   OriginId intern(const Origin& origin);
   std::shared_ptr<const TensorLayout> intern(const Layout& layout, std::span<const int64_t> sizes,
                                              std::span<const int64_t> strides);
+  Scope scope(ScopeId id);
+  std::string_view text(StringId id);
+
   uint32_t stream_number(int device, const void* stream);
   void set_manifest(std::string_view key, std::string_view value);
   void add_gap(GapKind kind, std::string_view reason, uint64_t count = 1);
+  // See abandon_recording.
+  void fail(std::string_view reason);
 
+  void begin_root_call(bool starts_step);
+  void end_optimizer_step();
+  [[nodiscard]] bool seen_root_call() const { return root_calls_ != 0; }
   // Whether the current step is to be recorded. If not, `begin` must not be called.
-  [[nodiscard]] bool step_selected() const;
+  [[nodiscard]] bool step_selected() const { return step_selected_; }
+
   // Reads the inputs, and makes `event` the calling thread's open operator until it ends.
   void begin(OpEvent& event);
   // Reads the outputs and writes the rows.
   OpId end(OpEvent& event);
+  // Ends an operator that turned out to compute nothing.
+  static void drop(OpEvent& event);
   // Where launches are added; null outside operators.
   static OpEvent* open_event();
 
   // Memory may have changed unobserved: no fingerprint taken so far is reused.
   void distrust_fingerprints();
-  // The live device storage that holds this address, if an operator has met it.
+  // Something that is not recorded writes to this storage.
+  void note_unseen_write(Storage& storage);
+  // Makes a device storage known before any recorded operator has used it.
+  void note_device_storage(const std::shared_ptr<Storage>& storage);
+  // The latest device storage known to hold this address.
   std::shared_ptr<Storage> device_storage_at(const void* address);
 
   // Answers to the tickets of a DeviceRead. A snapshot is in row-major order.
   void answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
   void answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements);
+
+ private:
+  // These expect the lock to be held.
+  void enter_step(uint32_t step);
+  void write_gap(GapKind kind, std::string_view reason, uint64_t count);
+  void take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
+  uint64_t next_address(const Operator& row);
+  OpId write_rows(OpEvent& event);
+
+  std::mutex mutex_;
+  const JoinedRun run_;
+  SpoolWriter& spool_;
+  Tables tables_;
+  ValueReader reader_;
+  Snapshots snapshots_;
+
+  uint32_t step_ = 0;
+  uint32_t optimizer_steps_ = 0;
+  std::atomic<uint32_t> root_calls_{0};
+  std::atomic<bool> step_selected_{true};
+  std::unordered_map<uint64_t, uint32_t> occurrences_;  // In this step.
+  std::vector<Value> values_;
+
+  std::vector<std::pair<int, const void*>> streams_;
+  std::unordered_map<pid_t, uint32_t> threads_;
+  std::map<const std::byte*, std::weak_ptr<Storage>> device_storages_;
 };
 
 }  // namespace numtrace

@@ -11,6 +11,7 @@ constexpr size_t kMaxWritersPerValue = 64;
 constexpr size_t kMaxStorageReadings = 32;
 
 std::atomic<uint64_t> last_storage_id{0};
+std::atomic<uint64_t> storage_history{0};
 
 bool contains_view(const Region& outer, uint64_t outer_order, const Region& inner,
                    uint64_t inner_order) {
@@ -26,7 +27,17 @@ void append_bounded(std::vector<Entry>& entries, const Entry& entry, size_t limi
 }  // namespace
 
 Storage::Storage(const void* start, uint64_t size)
-    : id(++last_storage_id), base(start), bytes(size) {}
+    : id(++last_storage_id), base(start), bytes(size), history_(storage_history) {}
+
+void Storage::forget_everything() { ++storage_history; }
+
+void Storage::catch_up() {
+  if (history_ == storage_history) return;
+  history_ = storage_history;
+  blank = false;
+  writers_.clear();
+  readings_.clear();
+}
 
 void Storage::write(const Writer& writer) {
   if (writer.region.begin == writer.region.end) return;
@@ -69,6 +80,10 @@ bool Storage::in_flight(const Region& region) const {
   return std::ranges::any_of(writers_, [&](const Writer& writer) {
     return writer.in_flight && writer.region.may_overlap(region);
   });
+}
+
+StringId Storage::garbage(const Region& region) const {
+  return !writers_.empty() && writers_.back().region.may_overlap(region) ? writers_.back().garbage : 0;
 }
 
 bool Storage::is_written(const Region& region, uint64_t order) const {

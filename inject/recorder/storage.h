@@ -17,6 +17,7 @@ class Storage {
     Region region;
     uint64_t order = 0;  // TensorLayout::order of the view.
     ValueId value = 0;
+    StringId garbage = 0;  // Why these bytes mean nothing, if so.
     bool in_flight = false;  // A collective's result that nothing has consumed.
     bool tainted = false;    // Some of what it wrote came from uninitialised memory.
   };
@@ -38,11 +39,15 @@ class Storage {
   // The bytes changed, and no recorded operator did it.
   void write_unseen(const Region& region);
   void forget_readings(const Region& region);
-  void forget_writers() { writers_.clear(); }
+
+  // Work ran unrecorded, so nothing known of any storage holds. Each finds out in `catch_up`.
+  static void forget_everything();
+  void catch_up();
 
   // Newest first. Consuming a collective's result ends its flight.
   void consume(const Region& region, uint64_t order, std::vector<ValueId>& writers);
   [[nodiscard]] bool in_flight(const Region& region) const;
+  [[nodiscard]] StringId garbage(const Region& region) const;
   // Whether recorded operators gave all of the view its value.
   [[nodiscard]] bool is_written(const Region& region, uint64_t order) const;
 
@@ -54,9 +59,9 @@ class Storage {
   const uint64_t bytes;
   std::atomic<bool> exposed{false};  // Code that is not traced can write it.
   std::atomic<bool> blank{false};    // It was allocated without being filled.
-  uint64_t history = 0;              // Its writers hold while the recorder's count is the same.
 
  private:
+  uint64_t history_;
   std::vector<Writer> writers_;  // Oldest first.
   std::vector<Reading> readings_;
 };

@@ -1,0 +1,23 @@
+// The ways into libnumtrace.so, and the rules for everything behind them. We are a guest:
+//
+// - Change no result, no choice of kernel and nothing that torch.compile generates.
+// - Do nothing in programs that do no tensor work, and never write to standard output.
+// - Need only glibc, and export only the entry points.
+// - Let no exception out. On failure, warn once, mark the trace and let the program go on.
+// - Destroy nothing at exit, when other threads may still be recording.
+
+#include "inject/recorder/containment.h"
+#include "inject/torch/adapter.h"
+
+namespace {
+
+[[gnu::constructor]] void on_library_load() { numtrace::contained(numtrace::watch_for_torch); }
+
+}  // namespace
+
+// The CUDA driver calls this from cuInit, having loaded CUDA_INJECTION64_PATH.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  numtrace::contained(numtrace::watch_for_torch);
+  return 1;
+}

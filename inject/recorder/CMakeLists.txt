@@ -1,0 +1,11 @@
+add_library(numtrace_recorder STATIC
+  float_mode.cpp
+  layout.cpp
+  process.cpp
+  recorder.cpp
+  snapshots.cpp
+  storage.cpp
+  tables.cpp
+  value_reader.cpp
+)
+target_link_libraries(numtrace_recorder PUBLIC numtrace_run)

@@ -1,0 +1,68 @@
+// The one recorder of a process: how it comes to be, and how it stops.
+
+#include <pthread.h>
+
+#include "inject/recorder/containment.h"
+#include "inject/recorder/recorder.h"
+
+namespace numtrace {
+namespace {
+
+// Leaked, like all that it points to: other threads may record while the process exits.
+struct ProcessState {
+  std::mutex joining;
+  std::atomic<bool> joined{false};
+  std::atomic<Recorder*> recorder{nullptr};
+  const SpoolWriter* spool = nullptr;
+  std::atomic<DeviceReader*> device_reader{nullptr};
+};
+
+ProcessState*& process_state() {
+  static ProcessState* state = [] {
+    // The parent's locks may be held by threads that the child does not have.
+    pthread_atfork(nullptr, nullptr, [] {
+      process_state() = new ProcessState;
+      Storage::forget_everything();
+    });
+    return new ProcessState;
+  }();
+  return state;
+}
+
+}  // namespace
+
+Recorder* Recorder::get() {
+  ProcessState& state = *process_state();
+  if (!state.joined) {
+    const std::lock_guard lock(state.joining);
+    if (!state.joined) {
+      JoinedRun run = join_run();
+      state.spool = run.spool;
+      if (run.spool != nullptr) state.recorder = new Recorder(std::move(run));
+      state.joined = true;
+    }
+  }
+  return get_if_started();
+}
+
+Recorder* Recorder::get_if_started() {
+  const ProcessState& state = *process_state();
+  Recorder* recorder = state.recorder;
+  return recorder == nullptr || state.spool->failed() ? nullptr : recorder;
+}
+
+void abandon_recording(std::string_view reason) noexcept {
+  try {
+    if (Recorder* recorder = Recorder::get()) recorder->fail(reason);
+  } catch (const std::exception&) {
+    // Out of memory even for this: all that is left is to stop.
+    process_state()->recorder = nullptr;
+    process_state()->joined = true;
+  }
+}
+
+void set_device_reader(DeviceReader* reader) { process_state()->device_reader = reader; }
+
+DeviceReader* device_reader() { return process_state()->device_reader; }
+
+}  // namespace numtrace

@@ -1,0 +1,223 @@
+#include "inject/recorder/recorder.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace numtrace {
+namespace {
+
+thread_local OpEvent* open_event_of_thread = nullptr;
+
+pid_t cached_thread_id() {
+  thread_local const pid_t id = gettid();
+  return id;
+}
+
+// Without the recorder's lock, which the reader needs in order to answer.
+void request_device_reads(const OpEvent& event, std::span<const DeviceRead> reads) {
+  if (!reads.empty()) device_reader()->read(event, reads);
+}
+
+}  // namespace
+
+Recorder::Recorder(JoinedRun run)
+    : run_(std::move(run)),
+      spool_(*run_.spool),
+      tables_(spool_),
+      reader_(spool_, tables_),
+      snapshots_(run_, tables_) {
+  enter_step(0);
+}
+
+StringId Recorder::intern(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  return tables_.intern(text);
+}
+
+StringId Recorder::intern_passing(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  return tables_.intern_passing(text);
+}
+
+ScopeId Recorder::intern(const Scope& scope) {
+  const std::lock_guard lock(mutex_);
+  return tables_.intern(scope);
+}
+
+OriginId Recorder::intern(const Origin& origin) {
+  const std::lock_guard lock(mutex_);
+  return tables_.intern(origin);
+}
+
+std::shared_ptr<const TensorLayout> Recorder::intern(const Layout& layout,
+                                                     std::span<const int64_t> sizes,
+                                                     std::span<const int64_t> strides) {
+  const std::lock_guard lock(mutex_);
+  return tables_.intern(layout, sizes, strides);
+}
+
+Scope Recorder::scope(ScopeId id) {
+  const std::lock_guard lock(mutex_);
+  return tables_.scope(id);
+}
+
+std::string_view Recorder::text(StringId id) {
+  const std::lock_guard lock(mutex_);
+  return tables_.text(id);
+}
+
+uint32_t Recorder::stream_number(int device, const void* stream) {
+  const std::lock_guard lock(mutex_);
+  const std::pair key{device, stream};
+  const auto index = std::ranges::find(streams_, key) - streams_.begin();
+  if (index == std::ssize(streams_)) streams_.push_back(key);
+  return static_cast<uint32_t>(index + 1);
+}
+
+void Recorder::set_manifest(std::string_view key, std::string_view value) {
+  const std::lock_guard lock(mutex_);
+  spool_.add_manifest(key, value);
+}
+
+void Recorder::add_gap(GapKind kind, std::string_view reason, uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  write_gap(kind, reason, count);
+}
+
+void Recorder::write_gap(GapKind kind, std::string_view reason, uint64_t count) {
+  spool_.add_gap({.count = count, .step = step_, .reason = tables_.intern(reason), .kind = kind});
+}
+
+void Recorder::fail(std::string_view reason) {
+  const std::lock_guard lock(mutex_);
+  spool_.fail(reason);
+}
+
+void Recorder::begin_root_call(bool starts_step) {
+  const std::lock_guard lock(mutex_);
+  ++root_calls_;
+  if (starts_step) enter_step(step_ + 1);
+}
+
+void Recorder::end_optimizer_step() {
+  const std::lock_guard lock(mutex_);
+  ++optimizer_steps_;
+  enter_step(step_ + 1);
+}
+
+void Recorder::enter_step(uint32_t step) {
+  step_ = step;
+  occurrences_.clear();
+  const bool selected = run_.options.steps.contains(step);
+  if (selected == step_selected_) return;
+  step_selected_ = selected;
+  if (selected) {
+    Storage::forget_everything();
+  } else {
+    write_gap(GapKind::unselected, "steps outside --steps", 1);
+  }
+}
+
+void Recorder::begin(OpEvent& event) {
+  std::vector<DeviceRead> reads;
+  if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
+  {
+    const std::lock_guard lock(mutex_);
+    event.row.step = step_;
+    event.row.address = next_address(event.row);
+    for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
+    take_snapshots(event, Role::input, reads);
+  }
+  request_device_reads(event, reads);
+  open_event_of_thread = &event;
+}
+
+OpId Recorder::end(OpEvent& event) {
+  drop(event);
+  std::vector<DeviceRead> reads;
+  if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
+  std::unique_lock lock(mutex_);
+  auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
+  for (Operand& output : event.outputs) reader_.read_output(event, output, id++, reads);
+  take_snapshots(event, Role::output, reads);
+  const OpId op = write_rows(event);
+  lock.unlock();
+  request_device_reads(event, reads);
+  return op;
+}
+
+void Recorder::drop(OpEvent& event) {
+  if (open_event_of_thread == &event) open_event_of_thread = nullptr;
+}
+
+OpEvent* Recorder::open_event() { return open_event_of_thread; }
+
+void Recorder::take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
+  if (const uint64_t refused = snapshots_.take(event, role, reads)) {
+    write_gap(GapKind::no_snapshot, "--max-snapshot-size is spent", refused);
+  }
+}
+
+// Made of names, not ids, and counted for each of them, so that it does not depend on which steps
+// are recorded or on how threads interleave.
+uint64_t Recorder::next_address(const Operator& row) {
+  const Scope& scope = tables_.scope(row.scope);
+  const uint64_t place =
+      hash_words(hash_chars(tables_.text(row.name)), hash_chars(tables_.text(scope.module)), row.phase);
+  return hash_words(place, step_, occurrences_[place]++);
+}
+
+OpId Recorder::write_rows(OpEvent& event) {
+  Operator& row = event.row;
+  row.step = step_;
+  row.optimizer_steps = optimizer_steps_;
+  row.root_calls = root_calls_;
+  row.thread = threads_.try_emplace(cached_thread_id(), threads_.size()).first->second;
+  row.input_count = static_cast<uint32_t>(event.inputs.size());
+  row.output_count = static_cast<uint32_t>(event.outputs.size());
+  values_.clear();
+  for (const Operand& input : event.inputs) values_.push_back(input.value);
+  for (const Operand& output : event.outputs) values_.push_back(output.value);
+  return spool_.add_operator({row, values_, event.writers, event.launches, {}});
+}
+
+void Recorder::distrust_fingerprints() {
+  const std::lock_guard lock(mutex_);
+  reader_.distrust();
+}
+
+void Recorder::note_unseen_write(Storage& storage) {
+  const std::lock_guard lock(mutex_);
+  storage.write_unseen({.end = storage.bytes});
+}
+
+void Recorder::note_device_storage(const std::shared_ptr<Storage>& storage) {
+  const auto* base = static_cast<const std::byte*>(storage->base);
+  const std::lock_guard lock(mutex_);
+  // Whatever lay inside it has been freed.
+  device_storages_.erase(device_storages_.lower_bound(base),
+                         device_storages_.lower_bound(base + storage->bytes));
+  device_storages_[base] = storage;
+}
+
+std::shared_ptr<Storage> Recorder::device_storage_at(const void* address) {
+  const auto* byte = static_cast<const std::byte*>(address);
+  const std::lock_guard lock(mutex_);
+  auto found = device_storages_.upper_bound(byte);
+  if (found == device_storages_.begin()) return nullptr;
+  auto storage = (--found)->second.lock();
+  return storage && byte < found->first + storage->bytes ? storage : nullptr;
+}
+
+void Recorder::answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint) {
+  const std::lock_guard lock(mutex_);
+  spool_.add_fingerprint(ticket, fingerprint);
+}
+
+void Recorder::answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements) {
+  const std::lock_guard lock(mutex_);
+  spool_.add_snapshot(ticket, elements, 0, elements.size());
+}
+
+}  // namespace numtrace

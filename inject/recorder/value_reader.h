@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "inject/recorder/device_reader.h"
+#include "inject/recorder/event.h"
+#include "inject/recorder/tables.h"
+#include "trace/spool/writer.h"
+
+namespace numtrace {
+
+// Gives each operand a fingerprint, a ticket for one, or a reason to have none, and keeps the
+// storages' accounts of who wrote them. Reads of device memory are appended to `reads`.
+class ValueReader {
+ public:
+  ValueReader(SpoolWriter& spool, Tables& tables) : spool_(spool), tables_(tables) {}
+
+  void read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
+  void read_output(const OpEvent& event, Operand& output, ValueId id,
+                   std::vector<DeviceRead>& reads);
+  void distrust() { ++epoch_; }
+
+ private:
+  StringId reason_to_skip_input(OpEvent& event, const Operand& input);
+  StringId reason_to_skip_output(const OpEvent& event, const Operand& output);
+  // Fills in what describes the operand, and says whether it is to be read.
+  bool admit(Operand& operand, Role role, StringId reason_to_skip);
+  void read_or_reuse(const OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
+  Storage::Reading read(const OpEvent& event, const Operand& operand,
+                        std::vector<DeviceRead>& reads, const Storage::Reading* earlier);
+
+  SpoolWriter& spool_;
+  Tables& tables_;
+  uint64_t epoch_ = 0;
+};
+
+}  // namespace numtrace

@@ -1,0 +1,31 @@
+file(GLOB python_files CONFIGURE_DEPENDS python/_numtrace/*.py)
+add_custom_command(
+  OUTPUT python_sources.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${python_files}" -DOUTPUT=python_sources.cpp
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_python.cmake
+  DEPENDS ${python_files} embed_python.cmake
+  VERBATIM
+)
+
+add_library(numtrace_torch STATIC
+  ../python/api.cpp
+  abi.cpp
+  adapter.cpp
+  arguments.cpp
+  boot.cpp
+  forward_links.cpp
+  hooks.cpp
+  locator.cpp
+  native_recording.cpp
+  native_self_check.cpp
+  operator_call.cpp
+  schema.cpp
+  scopes.cpp
+  session.cpp
+  settings.cpp
+  stack.cpp
+  tensors.cpp
+  thread_tracer.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/python_sources.cpp
+)
+target_link_libraries(numtrace_torch PUBLIC numtrace_recorder)

@@ -1,0 +1,73 @@
+// Gets the library's Python half running.
+
+#include <atomic>
+#include <string_view>
+
+#include "inject/torch/adapter.h"
+#include "inject/torch/native.h"
+#include "inject/torch/python_sources.h"
+
+namespace numtrace {
+namespace {
+
+using python::api;
+using python::Object;
+using python::Ref;
+
+constexpr int kFileInput = 257;  // Py_file_input
+
+bool python_half_started = false;
+
+void start_python_half() {
+  python_half_started = true;
+  Object* native = api.PyImport_AddModule("_numtrace_native");
+  if (native == nullptr || api.PyModule_AddFunctions(native, torch::self_check_functions()) != 0 ||
+      api.PyModule_AddFunctions(native, torch::recording_functions()) != 0) {
+    python::throw_python_error();
+  }
+  const Ref sources = python::build("[]");
+  const char* boot = nullptr;
+  for (const auto& [name, text] : torch::python_sources()) {
+    api.PyList_Append(sources.get(), python::build("(ss)", name, text).get());
+    if (std::string_view(name) == "boot") boot = text;
+  }
+  const Ref code(api.Py_CompileString(boot, "<numtrace>/boot.py", kFileInput));
+  const Ref module(api.PyImport_ExecCodeModule("_numtrace.boot", code.get()));
+  python::call(Ref(api.PyObject_GetAttrString(module.get(), "main")).get(),
+               python::build("(O)", sources.get()));
+}
+
+// The earliest moments at which the interpreter is whole: it is about to run the program, or, where
+// Python is embedded or a start-up file is at work, to import torch.
+int on_audit_event(const char* event, Object* arguments, void* /*unused*/) {
+  if (python_half_started) return 0;
+  contained([&] {
+    const std::string_view name(event);
+    if (name.starts_with("cpython.run_") ||
+        (name == "import" &&
+         python::to_text(Ref(api.PySequence_GetItem(arguments, 0)).get()).starts_with("torch"))) {
+      start_python_half();
+    }
+  });
+  return 0;
+}
+
+int on_pending_call(void* /*unused*/) {
+  contained(start_python_half);
+  return 0;
+}
+
+}  // namespace
+
+void watch_for_torch() {
+  static std::atomic<bool> watching{false};
+  if (watching || !python::find_api() || watching.exchange(true)) return;
+  if (api.Py_IsInitialized() != 0) {
+    // This thread may be deep inside torch or the driver, with or without the GIL.
+    api.Py_AddPendingCall(on_pending_call, nullptr);
+  } else {
+    api.PySys_AddAuditHook(on_audit_event, nullptr);
+  }
+}
+
+}  // namespace numtrace

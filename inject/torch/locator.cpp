@@ -1,0 +1,80 @@
+#include "inject/torch/locator.h"
+
+#include "inject/torch/hooks.h"
+
+namespace numtrace::torch {
+
+bool Locator::look() {
+  stack_ = &reader_.read();
+  if (stack_->has_frames || in_backward()) return !stack_->hidden;
+  // Such threads do parts of an operator or a collective that another thread has recorded.
+  return !library.in_parallel_region() && !session_.seen_collective;
+}
+
+bool Locator::may_ask() const {
+  return (is_programs_thread_ || !in_backward()) && python::Frame::current();
+}
+
+void Locator::keep_count(Recorder& recorder) {
+  if (may_ask()) session_.introduce(recorder);
+  if (in_backward()) return;
+  // A compiled optimizer opens no range, so its step is over once its frames are gone.
+  if (stack_->in_optimizer && optimizer_step_ == nullptr) {
+    session_.seen_compiled_optimizer = in_compiled_step_ = true;
+  } else if (!stack_->in_optimizer && std::exchange(in_compiled_step_, false)) {
+    recorder.end_optimizer_step();
+  }
+  if (stack_->root && !stack_->root.is_marked()) begin_root_call(recorder);
+}
+
+void Locator::begin_root_call(Recorder& recorder) {
+  const python::Gil gil;
+  const python::Ref starts_step = call_hook("begin_root_call", python::build("(O)", stack_->modules.back()));
+  recorder.begin_root_call(python::api.PyObject_IsTrue(starts_step.get()) == 1);
+  session_.settings.refresh();
+  if (session_.seen_cuda) session_.schemas.learn_all();
+}
+
+Phase Locator::phase(const Recorder& recorder) const {
+  if (in_backward() || stack_->in_backward) return Phase::backward;
+  if (stack_->in_optimizer && !stack_->in_closure) return Phase::optimizer;
+  return recorder.seen_root_call() ? Phase::forward : Phase::setup;
+}
+
+void Locator::place(Recorder& recorder, Operator& row, bool may_ask) {
+  row.phase = phase(recorder);
+  if (in_backward() && !stack_->recomputing) {
+    row.scope = node_.scope;
+    row.forward = node_.op;
+    return;
+  }
+  const bool in_nodes_module = in_backward() && stack_->recomputed_modules == 0;
+  const Scope module = in_nodes_module ? recorder.scope(node_.scope)
+                                       : session_.scopes.of_modules(recorder, stack_->modules, may_ask);
+  row.scope = session_.scopes.at_frame(recorder, module, stack_->user);
+}
+
+void Locator::begin_evaluation(const Call& call) {
+  // On the host, backward runs on the thread that asked for it.
+  if (!in_backward()) is_programs_thread_ = static_cast<bool>(python::Frame::current());
+  evaluations_.push_back(&call);
+}
+
+void Locator::begin_node(const Call& call) {
+  // AccumulateGrad has no sequence number. It runs right after the node that made its gradient.
+  if (call.sequence() >= 0) node_ = session_.links.find(call.forward_thread(), call.sequence());
+}
+
+void Locator::begin_optimizer_step(const Call& call) {
+  if (optimizer_step_ == nullptr) optimizer_step_ = &call;
+}
+
+bool Locator::end(const Call& call) {
+  if (in_backward() && evaluations_.back() == &call) evaluations_.pop_back();
+  if (optimizer_step_ != &call) return false;
+  optimizer_step_ = nullptr;
+  in_compiled_step_ = false;
+  return true;
+}
+
+}  // namespace numtrace::torch

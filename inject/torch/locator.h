@@ -1,0 +1,48 @@
+#pragma once
+
+#include <vector>
+
+#include "inject/torch/session.h"
+#include "inject/torch/stack.h"
+
+namespace numtrace::torch {
+
+// Follows one thread through modules, backward passes and optimizer steps.
+class Locator {
+ public:
+  explicit Locator(Session& session) : session_(session) {}
+
+  // Reads the stack for the methods below. False if what runs now is not the program's own work.
+  bool look();
+  // Counts the root calls and steps that have begun since the last operator.
+  void keep_count(Recorder& recorder);
+  // Sets the scope, the phase and the forward operator.
+  void place(Recorder& recorder, Operator& row, bool may_ask);
+
+  [[nodiscard]] const Stack& stack() const { return *stack_; }
+  // Whether this thread may take the GIL, which autograd's own threads may not.
+  [[nodiscard]] bool may_ask() const;
+  [[nodiscard]] bool in_backward() const { return !evaluations_.empty(); }
+
+  // The engine evaluates a node: it runs it, then reduces and accumulates its gradients.
+  void begin_evaluation(const Call& call);
+  void begin_node(const Call& call);
+  void begin_optimizer_step(const Call& call);
+  // True if `call` was an optimizer step.
+  bool end(const Call& call);
+
+ private:
+  [[nodiscard]] Phase phase(const Recorder& recorder) const;
+  void begin_root_call(Recorder& recorder);
+
+  Session& session_;
+  StackReader reader_;
+  const Stack* stack_ = nullptr;
+  bool is_programs_thread_ = false;
+  std::vector<const Call*> evaluations_;
+  ForwardLink node_;
+  const Call* optimizer_step_ = nullptr;
+  bool in_compiled_step_ = false;
+};
+
+}  // namespace numtrace::torch

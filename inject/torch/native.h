@@ -1,0 +1,25 @@
+#pragma once
+
+// The module _numtrace_native, through which the library's Python half reaches its C++ half.
+// python/_numtrace_native.pyi describes the functions.
+
+#include "inject/python/api.h"
+#include "inject/recorder/containment.h"
+
+namespace numtrace::torch {
+
+// Each list ends with an empty entry.
+const python::MethodDef* self_check_functions();
+const python::MethodDef* recording_functions();
+
+inline python::Ref none() { return python::build(""); }
+
+// A failure stops the recording, and Python gets None.
+template <python::Ref (*Function)(python::Object* arguments)>
+python::Object* exported(python::Object* /*module*/, python::Object* arguments) {
+  python::Object* result = nullptr;
+  contained([&] { result = Function(arguments).release(); });
+  return result != nullptr ? result : python::api.Py_BuildValue("");
+}
+
+}  // namespace numtrace::torch

@@ -1,0 +1,97 @@
+// What the library's Python half tells the recorder.
+
+#include <array>
+
+#include "inject/torch/adapter.h"
+#include "inject/torch/hooks.h"
+#include "inject/torch/native.h"
+#include "inject/torch/thread_tracer.h"
+
+namespace numtrace::torch {
+namespace {
+
+using python::Object;
+using python::Ref;
+
+Ref start_tracing(Object* arguments) {
+  Object* hooks = nullptr;
+  Object* set_eval_frame = nullptr;
+  const char* folder = nullptr;
+  python::unpack(arguments, "OOs", &hooks, &set_eval_frame, &folder);
+  set_hooks(hooks, set_eval_frame);
+  set_torch_folder(folder);
+  install_callbacks();
+  return none();
+}
+
+Ref give_up(Object* arguments) {
+  const char* reason = nullptr;
+  python::unpack(arguments, "s", &reason);
+  abandon_recording(reason);
+  return none();
+}
+
+Ref set_manifest_entry(Object* arguments) {
+  const char* key = nullptr;
+  const char* value = nullptr;
+  python::unpack(arguments, "ss", &key, &value);
+  if (Recorder* recorder = Recorder::get_if_started()) recorder->set_manifest(key, value);
+  return none();
+}
+
+template <GapKind Kind>
+Ref declare_gap(Object* arguments) {
+  const char* reason = nullptr;
+  python::unpack(arguments, "s", &reason);
+  if (Recorder* recorder = Recorder::get()) recorder->add_gap(Kind, reason);
+  return none();
+}
+
+Ref forget_module(Object* arguments) {
+  const Object* module = nullptr;
+  python::unpack(arguments, "K", &module);
+  Session::get().scopes.forget_module(module);
+  return none();
+}
+
+Ref expose_tensor(Object* arguments) {
+  TensorPointer tensor = nullptr;
+  python::unpack(arguments, "K", &tensor);
+  const TensorFacts facts = inspect(tensor);
+  if (facts.readable) Session::get().storages.find(facts.storage)->exposed = true;
+  return none();
+}
+
+// In Python, another thread could run while the list of all objects is held, and would fail to
+// resize a tuple that it is building.
+Ref instances_of(Object* arguments) {
+  Object* wanted = nullptr;
+  Object* get_objects = nullptr;
+  python::unpack(arguments, "OO", &wanted, &get_objects);
+  Ref instances = python::build("[]");
+  python::for_each_item(python::call(get_objects, python::build("()")).get(), [&](Object* object) {
+    if (python::api.PyType_IsSubtype(Ref(python::api.PyObject_Type(object)).get(), wanted) != 0) {
+      python::api.PyList_Append(instances.get(), object);
+    }
+  });
+  return instances;
+}
+
+}  // namespace
+
+const python::MethodDef* recording_functions() {
+  static constexpr auto kFunctions = std::to_array<python::MethodDef>({
+      {"start", exported<start_tracing>},
+      {"give_up", exported<give_up>},
+      {"set_manifest", exported<set_manifest_entry>},
+      {"declare_late_start", exported<declare_gap<GapKind::late_start>>},
+      {"declare_untraced", exported<declare_gap<GapKind::untraced>>},
+      {"forget_module", exported<forget_module>},
+      {"expose", exported<expose_tensor>},
+      {"instances_of", exported<instances_of>},
+      {},
+  });
+  return kFunctions.data();
+}
+
+}  // namespace numtrace::torch

@@ -1,0 +1,161 @@
+// What the self-check needs in order to find torch's and CPython's layouts and to prove them.
+
+#include <array>
+#include <bit>
+
+#include "inject/python/frames.h"
+#include "inject/torch/arguments.h"
+#include "inject/torch/native.h"
+#include "inject/torch/tensors.h"
+
+namespace numtrace::torch {
+namespace {
+
+using python::api;
+using python::build;
+using python::Object;
+using python::Ref;
+using python::unpack;
+
+Object* probe_observer = nullptr;
+
+template <typename Pointer>
+Pointer address_argument(Object* arguments) {
+  Pointer pointer = nullptr;
+  unpack(arguments, "K", &pointer);
+  return pointer;
+}
+
+// Python's tuples have the members' order.
+template <typename Struct>
+Struct struct_of_numbers(Object* tuple) {
+  std::array<uint64_t, sizeof(Struct) / sizeof(uint64_t)> numbers{};
+  size_t count = 0;
+  python::for_each_item(tuple, [&](Object* number) { numbers.at(count++) = python::to_number(number); });
+  return std::bit_cast<Struct>(numbers);
+}
+
+Ref numbers_to_list(std::span<const int64_t> numbers) {
+  Ref list = build("[]");
+  for (const int64_t number : numbers) api.PyList_Append(list.get(), build("L", number).get());
+  return list;
+}
+
+Ref peek_words(Object* arguments) {
+  const void* address = nullptr;
+  size_t count = 0;
+  unpack(arguments, "KK", &address, &count);
+  const std::string bytes = read_memory(address, count * sizeof(int64_t));
+  std::vector<int64_t> words(bytes.size() / sizeof(int64_t));
+  for (size_t i = 0; i < words.size(); ++i) words[i] = field_at<int64_t>(bytes.data(), i * sizeof(int64_t));
+  return numbers_to_list(words);
+}
+
+Ref thread_state(Object* /*arguments*/) { return build("K", api.PyGILState_GetThisThreadState()); }
+
+Ref set_frame_layout(Object* arguments) {
+  python::frame_layout = struct_of_numbers<python::FrameLayout>(arguments);
+  return none();
+}
+
+Ref read_frames(Object* /*arguments*/) {
+  Ref list = build("[]");
+  for (auto frame = python::Frame::current(); frame; frame = frame.previous()) {
+    Object* code = frame.code();
+    if (code == nullptr) continue;
+    const Ref entry = build("(OOiKi)", python::file_name_of(code), python::function_name_of(code),
+                            frame.line(), frame.first_local(), static_cast<int>(frame.is_marked()));
+    api.PyList_Append(list.get(), entry.get());
+  }
+  return list;
+}
+
+Ref open_torch(Object* /*arguments*/) {
+  find_library();
+  return build("(KK)", library.context(), library.thread_id());
+}
+
+void tell_observer(const Call& call, const char* moment) {
+  contained([&] {
+    const python::Gil gil;
+    python::call(probe_observer, build("(ssK)", moment, call.name(), &call));
+  });
+}
+
+Ref observe(Object* arguments) {
+  Object* action = nullptr;
+  int kind = 0;
+  unpack(arguments, "iOO", &kind, &action, &probe_observer);
+  const auto on_start = [](const Call& call) -> Callback::Context {
+    tell_observer(call, "start");
+    return nullptr;
+  };
+  const auto on_end = [](const Call& call, void*) { tell_observer(call, "end"); };
+  const uint64_t handle = library.add_thread_callback({static_cast<CallKind>(kind), on_start, on_end, true});
+  Object* result = api.PyObject_CallObject(action, nullptr);
+  library.remove_callback(handle);
+  return Ref(result);
+}
+
+Ref set_object_layout(Object* arguments) {
+  object_layout = struct_of_numbers<ObjectLayout>(arguments);
+  return none();
+}
+
+std::optional<DType> dtype_named(std::string_view name, int size) {
+  for (size_t i = 0; i < kDTypeCount; ++i) {
+    if (dtype_info(static_cast<DType>(i)).name == name) return static_cast<DType>(i);
+  }
+  return size == 1 ? std::optional(DType::bytes) : std::nullopt;
+}
+
+Ref set_scalar_types(Object* arguments) {
+  python::for_each_item(arguments, [](Object* type) {
+    const char* name = nullptr;
+    int size = 0;
+    unpack(type, "si", &name, &size);
+    scalar_types.push_back({name, dtype_named(name, size)});
+  });
+  return none();
+}
+
+Ref read_value(Object* arguments) {
+  std::string json;
+  append_json(json, *address_argument<const IValue*>(arguments), {});
+  return build("s", json.c_str());
+}
+
+Ref read_call(Object* arguments) {
+  const Call& call = *address_argument<const Call*>(arguments);
+  return build("(sK)", call.overload().value_or("").c_str(), call.inputs().size());
+}
+
+Ref read_tensor(Object* arguments) {
+  const TensorFacts facts = inspect(address_argument<TensorPointer>(arguments));
+  if (!facts.readable) return none();
+  return build("(KsNNi)", facts.data, std::string(dtype_info(facts.layout.dtype).name).c_str(),
+               numbers_to_list(facts.sizes).release(), numbers_to_list(facts.strides).release(),
+               static_cast<int>(is_shared_with_others(facts.storage)));
+}
+
+}  // namespace
+
+const python::MethodDef* self_check_functions() {
+  static constexpr auto kFunctions = std::to_array<python::MethodDef>({
+      {"peek", exported<peek_words>},
+      {"thread_state", exported<thread_state>},
+      {"set_frame_layout", exported<set_frame_layout>},
+      {"read_frames", exported<read_frames>},
+      {"open_torch", exported<open_torch>},
+      {"observe", exported<observe>},
+      {"set_object_layout", exported<set_object_layout>},
+      {"set_scalar_types", exported<set_scalar_types>},
+      {"read_value", exported<read_value>},
+      {"read_call", exported<read_call>},
+      {"read_tensor", exported<read_tensor>},
+      {},
+  });
+  return kFunctions.data();
+}
+
+}  // namespace numtrace::torch

@@ -1,0 +1,103 @@
+#include "inject/torch/operator_call.h"
+
+#include <algorithm>
+
+#include "inject/torch/arguments.h"
+
+namespace numtrace::torch {
+
+void KnownOperator::intern_names(Recorder& recorder) {
+  if (name != 0) return;
+  name = recorder.intern(schema->name);
+  overload = recorder.intern(schema->overload);
+  for (const Argument& argument : schema->arguments) arguments.push_back(recorder.intern(argument.name));
+}
+
+void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
+                               std::span<const IValue> values) {
+  schema_ = known.schema;
+  written_.clear();
+  Operator& row = event_.row;
+  row.name = known.name;
+  row.overload = known.overload;
+  write_arguments(json_, *schema_, values);
+  row.arguments = recorder.intern_passing(json_);
+  if (schema_->random && std::ranges::none_of(schema_->random_gates, [&](int gate) {
+        return is_switched_off(gate, values);
+      })) {
+    row.flags |= kOpRandom;
+  }
+  if (schema_->treatment != Treatment::record) read_collective(recorder, values);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (schema_->arguments[i].is_tensor || schema_->guessed) read_tensors(recorder, known.arguments[i], i, values);
+  }
+}
+
+void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
+                                std::span<const IValue> values) {
+  const Argument& argument = schema_->arguments[index];
+  const bool reads = argument.reads && !is_switched_off(argument.read_gate, values);
+  const bool writes = argument.writes && !is_switched_off(argument.write_gate, values);
+  if (!reads && !writes) return;
+  uint32_t count = 0;
+  for_each_tensor(values[index], count, [&](TensorPointer tensor, uint32_t place) {
+    const TensorFacts facts = inspect(tensor);
+    Operand& operand = add_operand(reads ? event_.inputs : event_.outputs, facts, event_, recorder, session_.storages);
+    operand.value.name = name;
+    operand.value.index = place;
+    if (reads && writes) event_.outputs.push_back(operand);
+    if (reads) operand.use = argument.use;
+    if (writes) written_.push_back({tensor, facts.storage});
+  });
+}
+
+void OperatorCall::read_collective(Recorder& recorder, std::span<const IValue> values) {
+  session_.seen_collective = true;
+  Operator& row = event_.row;
+  row.kind = OpKind::collective;
+  row.group = recorder.intern(group_name_of(values[schema_->group]));
+  // Not every rank of a group takes part in a message.
+  if (schema_->treatment == Treatment::collective) row.sequence = session_.next_in_group(row.group);
+}
+
+bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
+  const std::span<const IValue> results = call.outputs();
+  if (results.size() != call.declared_outputs()) event_.row.flags |= kOpThrew;
+  for (size_t i = 0; i < written_.size(); ++i) {
+    Operand& output = event_.outputs[i];
+    if (output.storage && !session_.storages.is_current(written_[i].storage, *output.storage)) {
+      output.value.reason = recorder.intern("the operator moved it to other memory");
+    }
+  }
+  bool real = true;
+  uint32_t count = 0;
+  for (size_t i = 0; i < results.size(); ++i) {
+    for_each_tensor(results[i], count, [&](TensorPointer tensor, uint32_t index) {
+      real &= (dispatch_keys(tensor) & object_layout.wrapper_keys) == 0;
+      read_result(recorder, tensor, index, i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
+    });
+  }
+  if (schema_->hidden_writes) recorder.distrust_fingerprints();
+  return real || !event_.inputs.empty();
+}
+
+void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
+                               std::string_view garbage) {
+  Operand& result = add_operand(event_.outputs, inspect(tensor), event_, recorder, session_.storages);
+  const auto written = std::ranges::find(written_, tensor, &Written::tensor);
+  if (written == written_.end()) {
+    result.value.index = index;
+    if (garbage.empty()) return;
+    result.use = Use::garbage;
+    result.value.reason = recorder.intern(garbage);
+    return;
+  }
+  // An argument is being returned, and may have been resized.
+  Operand& argument = event_.outputs[written - written_.begin()];
+  result.value.name = argument.value.name;
+  result.value.index = argument.value.index;
+  argument = std::move(result);
+  event_.outputs.pop_back();
+}
+
+}  // namespace numtrace::torch

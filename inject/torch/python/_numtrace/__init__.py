@@ -1,0 +1,1 @@
+"""The Python half of libnumtrace.so, which embeds these files."""

@@ -1,0 +1,43 @@
+"""The library's C++ half. A function that fails stops the recording and returns None."""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
+
+def peek(address: int, count: int, /) -> list[int]:
+    """Signed 64-bit words; none if they cannot be read."""
+
+def thread_state() -> int: ...
+def set_frame_layout(*offsets: int) -> None: ...
+def read_frames() -> list[tuple[str, str, int, int, int]]:
+    """File, function, line, address of the first local and mark of each frame, innermost first."""
+
+def open_torch() -> tuple[int, int]:
+    """The address of at::Context, and torch's number for this thread."""
+
+def observe(
+    kind: int, action: Callable[[], _T], observer: Callable[[str, str, int], None], /
+) -> _T:
+    """Tells `observer` the moment, name and address of each at::RecordFunction of `action`."""
+
+def set_object_layout(*numbers: int) -> None: ...
+def set_scalar_types(*names_and_sizes: tuple[str, int]) -> None: ...
+def read_value(address: int, /) -> str: ...
+def read_call(address: int, /) -> tuple[str, int]:
+    """The overload and the number of arguments."""
+
+def read_tensor(address: int, /) -> tuple[int, str, list[int], list[int], int] | None:
+    """Data pointer, dtype, sizes, strides, and whether others can write its memory."""
+
+def start(
+    hooks: ModuleType, set_eval_frame: Callable[[Any], Any], torch_folder: str, /
+) -> None: ...
+def give_up(reason: str, /) -> None: ...
+def set_manifest(key: str, value: str, /) -> None: ...
+def declare_late_start(reason: str, /) -> None: ...
+def declare_untraced(reason: str, /) -> None: ...
+def forget_module(address: int, /) -> None: ...
+def expose(tensor_address: int, /) -> None: ...
+def instances_of(kind: type[_T], get_objects: Callable[[], list[Any]], /) -> list[_T]: ...

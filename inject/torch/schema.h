@@ -1,0 +1,79 @@
+#pragma once
+
+// What _numtrace/schemas.py says about an operator; its comments explain the fields.
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "inject/python/api.h"
+#include "inject/recorder/event.h"
+#include "inject/torch/abi.h"
+
+namespace numtrace::torch {
+
+enum class Treatment : uint8_t { record, collective, message, view, allocate, ignore };
+
+struct Argument {
+  std::string name;
+  bool is_tensor = false;
+  bool reads = true;
+  Use use = Use::plain;
+  int read_gate = -1;
+  bool writes = false;
+  int write_gate = -1;
+  std::vector<std::string> value_names;
+};
+
+// Of the host and of CUDA.
+struct PerDevice {
+  [[nodiscard]] bool on(bool is_cuda) const { return is_cuda ? cuda : host; }
+
+  bool host = false;
+  bool cuda = false;
+};
+
+struct Schema {
+  std::string name;
+  std::string overload;
+  Treatment treatment = Treatment::record;
+  PerDevice composite;
+  PerDevice autocast;
+  bool random = false;
+  std::vector<int> random_gates;
+  bool hidden_writes = false;
+  int group = -1;
+  std::vector<Argument> arguments;
+  std::vector<std::string> garbage;
+  bool guessed = false;  // Python could not be asked.
+};
+
+Use parse_use(std::string_view name);
+
+class Schemas {
+ public:
+  // Null if the call is not an operator's. Only with `may_ask` is the GIL taken.
+  const Schema* find(const Call& call, bool may_ask);
+  // For threads that may not ask. It takes the GIL, and is quick when nothing is new.
+  void learn_all();
+  // Whether one of those threads had to guess since the last `learn_all`.
+  [[nodiscard]] bool missed() const { return missed_; }
+
+ private:
+  using Name = std::pair<std::string, std::string>;
+
+  const Name* name_of(const Call& call);
+  const Schema& add(python::Object* description);
+  const Schema& guess(const Name& name, size_t argument_count);
+
+  std::mutex mutex_;
+  std::map<std::pair<const char*, std::string>, Name> names_;
+  std::map<Name, Schema> known_;
+  std::map<Name, Schema> guessed_;
+  std::atomic<bool> missed_{false};
+};
+
+}  // namespace numtrace::torch

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "inject/python/frames.h"
+#include "inject/recorder/recorder.h"
+
+namespace numtrace::torch {
+
+// Turns modules and frames into scopes.
+class Scopes {
+ public:
+  // The scope of the first of `modules`, the others being its callers, without file and line.
+  // Only with `may_ask` is the GIL taken, to name a module that is new.
+  Scope of_modules(Recorder& recorder, std::span<python::Object* const> modules, bool may_ask);
+  ScopeId at_frame(Recorder& recorder, Scope module, python::Frame frame);
+  // The module has died or been given another name.
+  void forget_module(const python::Object* module);
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<const python::Object*, Scope> modules_;
+  std::unordered_map<uint64_t, ScopeId> sites_;
+};
+
+}  // namespace numtrace::torch

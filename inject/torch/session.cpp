@@ -1,0 +1,35 @@
+#include "inject/torch/session.h"
+
+#include <pthread.h>
+
+#include "inject/recorder/float_mode.h"
+#include "inject/torch/hooks.h"
+
+namespace numtrace::torch {
+namespace {
+
+Session*& session_of_process() {
+  static Session* session = [] {
+    pthread_atfork(nullptr, nullptr, [] { session_of_process() = new Session; });
+    return new Session;
+  }();
+  return session;
+}
+
+}  // namespace
+
+Session& Session::get() { return *session_of_process(); }
+
+void Session::introduce(Recorder& recorder) {
+  if (introduced_ || introduced_.exchange(true)) return;
+  recorder.set_manifest("float_mode", describe_float_mode());
+  const python::Gil gil;
+  call_hook("introduce", python::build("()"));
+}
+
+uint32_t Session::next_in_group(StringId group) {
+  const std::lock_guard lock(mutex_);
+  return group_sequences_[group]++;
+}
+
+}  // namespace numtrace::torch

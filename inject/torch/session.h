@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "inject/torch/forward_links.h"
+#include "inject/torch/schema.h"
+#include "inject/torch/scopes.h"
+#include "inject/torch/settings.h"
+#include "inject/torch/tensors.h"
+
+namespace numtrace::torch {
+
+// What the threads of one process share. No lock in it is held while the GIL is being taken.
+class Session {
+ public:
+  // A forked child gets a new one: the ids in here are rows of its parent's spool.
+  static Session& get();
+
+  // The manifest, and the gap of a late start. Takes the GIL the first time.
+  void introduce(Recorder& recorder);
+  uint32_t next_in_group(StringId group);
+
+  Schemas schemas;
+  Scopes scopes;
+  Settings settings;
+  StorageTable storages;
+  ForwardLinks links;
+  std::atomic<bool> seen_collective{false};
+  std::atomic<bool> seen_compiled_optimizer{false};
+  std::atomic<bool> seen_cuda{false};
+
+ private:
+  std::atomic<bool> introduced_{false};
+  std::mutex mutex_;
+  std::map<StringId, uint32_t> group_sequences_;
+};
+
+}  // namespace numtrace::torch

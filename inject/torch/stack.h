@@ -1,0 +1,69 @@
+#pragma once
+
+// What the Python stack says about an operator.
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "inject/python/frames.h"
+
+namespace numtrace::torch {
+
+struct Stack {
+  bool has_frames = false;
+  bool hidden = false;  // A compiler, an import of torch's or a data loader is at work.
+  python::Frame user;       // The innermost frame that is not in torch itself.
+  python::Frame generated;  // Inductor's code, if it is nearer than that.
+  python::Frame root;       // The call of the outermost module.
+  std::vector<python::Object*> modules;  // Innermost first.
+  bool in_backward = false;
+  bool in_optimizer = false;
+  bool in_closure = false;  // The optimizer has called back into the model.
+  // Activation checkpointing is running `user` again, and this many of `modules`.
+  bool recomputing = false;
+  size_t recomputed_modules = 0;
+};
+
+// With a slash at its end.
+void set_torch_folder(std::string folder);
+
+class StackReader {
+ public:
+  enum class Kind : uint8_t {
+    user,
+    internal,
+    generated,
+    module_call,
+    backward,
+    checkpoint,
+    optimizer,
+    closure,
+    hidden,
+    torch_import,
+    process_target,
+    process_start,
+  };
+
+  // The result lasts until the next call.
+  const Stack& read();
+
+ private:
+  // A code object's address may be used again, but hardly with both of its names.
+  struct KnownCode {
+    python::Object* code = nullptr;
+    python::Object* file_name = nullptr;
+    python::Object* function_name = nullptr;
+    Kind kind = Kind::user;
+  };
+
+  Kind kind_of(python::Object* code);
+  void add(python::Frame frame, Kind kind);
+
+  std::array<KnownCode, 2048> codes_{};
+  Stack stack_;
+  bool in_process_target_ = false;
+};
+
+}  // namespace numtrace::torch

@@ -1,0 +1,197 @@
+#include "inject/torch/thread_tracer.h"
+
+#include <pthread.h>
+
+#include <stdexcept>
+
+#include "inject/torch/adapter.h"
+
+namespace numtrace::torch {
+namespace {
+
+// A thread_local object would be destroyed before the operators that exit handlers run.
+thread_local ThreadTracer* tracer_of_thread = nullptr;
+
+pthread_key_t make_tracer_key() {
+  pthread_key_t key = 0;
+  pthread_key_create(&key, [](void* tracer) {
+    tracer_of_thread = nullptr;
+    delete static_cast<ThreadTracer*>(tracer);
+  });
+  return key;
+}
+
+int64_t keys_of_tensors(const Schema& schema, std::span<const IValue> values) {
+  if (values.size() != schema.arguments.size()) {
+    throw std::runtime_error("the arguments of " + schema.name + " do not match its schema");
+  }
+  int64_t keys = 0;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!schema.arguments[i].is_tensor && !schema.guessed) continue;
+    uint32_t count = 0;
+    for_each_tensor(values[i], count, [&](TensorPointer tensor, uint32_t) { keys |= dispatch_keys(tensor); });
+  }
+  return keys;
+}
+
+int autocast_type(bool is_cuda) {
+  const int8_t device = is_cuda ? kCudaDevice : kCpuDevice;
+  return library.autocast_enabled(device) ? library.autocast_dtype(device) : kNoAutocast;
+}
+
+}  // namespace
+
+ThreadTracer& ThreadTracer::get() {
+  Session& session = Session::get();
+  if (tracer_of_thread == nullptr || &tracer_of_thread->session_ != &session) {
+    static const pthread_key_t key = make_tracer_key();
+    tracer_of_thread = new ThreadTracer(session);
+    pthread_setspecific(key, tracer_of_thread);
+  }
+  return *tracer_of_thread;
+}
+
+void ThreadTracer::begin(const Call& call) {
+  KnownOperator* known = find_operator(call);
+  if (known == nullptr) {
+    if (std::string_view(call.name()).starts_with("autograd::engine::evaluate_function")) {
+      locator_.begin_evaluation(call);
+    } else {
+      link_to_backward(call);  // A custom autograd function.
+    }
+    return;
+  }
+  const Schema& schema = *known->schema;
+  const int64_t keys = keys_of_tensors(schema, call.inputs());
+  if (looks_through(call, schema, keys)) return;
+  open_ = &call;
+  at_end_ = schema.treatment == Treatment::allocate ? AtEnd::note_allocation : AtEnd::nothing;
+  if (schema.treatment == Treatment::view) {
+    link_to_backward(call);
+  } else if (schema.treatment != Treatment::allocate) {
+    begin_operator(call, *known, (keys & object_layout.cuda_key) != 0);
+  }
+}
+
+void ThreadTracer::end(const Call& call) {
+  if (open_ == &call) {
+    open_ = nullptr;
+    if (at_end_ == AtEnd::record) end_operator(call);
+    if (at_end_ == AtEnd::note_allocation) note_allocation(call);
+  } else if (open_ == nullptr) {
+    if (casting_ == &call) casting_ = nullptr;
+    locator_.end(call);
+  }
+}
+
+KnownOperator* ThreadTracer::find_operator(const Call& call) {
+  const char* name = call.name();
+  const auto found = operators_.find(name);
+  if (found != operators_.end() && found->second.schema->name == name) return &found->second;
+  const Schema* schema = session_.schemas.find(call, locator_.may_ask());
+  if (schema == nullptr) return nullptr;
+  KnownOperator& known = schema->guessed ? guessed_ : operators_[name];
+  known = {};
+  known.schema = schema;
+  return &known;
+}
+
+// Whether the operator only hands its work on to other operators.
+bool ThreadTracer::looks_through(const Call& call, const Schema& schema, int64_t keys) {
+  if (schema.treatment == Treatment::ignore) return true;
+  const bool is_cuda = (keys & object_layout.cuda_key) != 0;
+  const int64_t autocast_key = is_cuda ? object_layout.cuda_autocast_key : object_layout.host_autocast_key;
+  if (schema.autocast.on(is_cuda) && (keys & autocast_key) != 0 && autocast_type(is_cuda) != kNoAutocast) {
+    casting_ = &call;
+    casting_to_ = autocast_type(is_cuda);
+    return true;
+  }
+  if ((keys & object_layout.wrapper_keys) == 0) return schema.composite.on(is_cuda);
+  link_to_backward(call);
+  return true;
+}
+
+void ThreadTracer::link_to_backward(const Call& call) {
+  if (call.sequence() < 0 || !locator_.look()) return;
+  Recorder* recorder = Recorder::get_if_started();
+  if (recorder == nullptr) return;
+  Operator row;
+  locator_.place(*recorder, row, locator_.may_ask());
+  session_.links.add(library.thread_id(), call.sequence(), {row.scope, kNone});
+}
+
+Recorder* ThreadTracer::admit() {
+  if (!locator_.look()) return nullptr;
+  Recorder* recorder = Recorder::get();
+  if (recorder == nullptr) {
+    switch_operator_callbacks(false);
+    return nullptr;
+  }
+  locator_.keep_count(*recorder);
+  return recorder->step_selected() ? recorder : nullptr;
+}
+
+void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool is_cuda) {
+  Recorder* recorder = admit();
+  if (recorder == nullptr) {
+    if (locator_.stack().hidden) note_unseen_writes(call, *known.schema);
+    return;
+  }
+  event_.clear();
+  known.intern_names(*recorder);
+  operator_call_.read_inputs(*recorder, known, call.inputs());
+  describe_context(*recorder, is_cuda);
+  recorder->begin(event_);
+  at_end_ = AtEnd::record;
+}
+
+void ThreadTracer::describe_context(Recorder& recorder, bool is_cuda) {
+  const bool may_ask = locator_.may_ask();
+  if (may_ask) {
+    const bool first_on_cuda = is_cuda && !session_.seen_cuda && !session_.seen_cuda.exchange(true);
+    if (first_on_cuda || session_.schemas.missed()) session_.schemas.learn_all();
+    session_.storages.sweep();
+  }
+  locator_.place(recorder, event_.row, may_ask);
+  const int autocast = casting_ != nullptr ? casting_to_ : autocast_type(is_cuda);
+  event_.row.settings = session_.settings.current(recorder, is_cuda, autocast, may_ask);
+  event_.host_threads = library.thread_count();
+}
+
+void ThreadTracer::end_operator(const Call& call) {
+  Recorder* recorder = Recorder::get_if_started();
+  if (recorder == nullptr || !operator_call_.read_outputs(*recorder, call)) {
+    Recorder::drop(event_);
+    return;
+  }
+  const OpId op = recorder->end(event_);
+  if (call.sequence() >= 0) session_.links.add(library.thread_id(), call.sequence(), {event_.row.scope, op});
+}
+
+void ThreadTracer::note_unseen_writes(const Call& call, const Schema& schema) {
+  Recorder* recorder = Recorder::get_if_started();
+  if (recorder == nullptr) return;
+  for (size_t i = 0; i < schema.arguments.size(); ++i) {
+    if (!schema.arguments[i].writes) continue;
+    uint32_t count = 0;
+    for_each_tensor(call.inputs()[i], count, [&](TensorPointer tensor, uint32_t) {
+      const TensorFacts facts = inspect(tensor);
+      if (facts.readable) recorder->note_unseen_write(*session_.storages.find(facts.storage));
+    });
+  }
+}
+
+void ThreadTracer::note_allocation(const Call& call) {
+  if (call.outputs().empty() || !locator_.look()) return;
+  const TensorFacts facts = inspect(call.outputs().front().as<TensorPointer>());
+  if (!facts.readable) return;
+  const std::shared_ptr<Storage> storage = session_.storages.find(facts.storage);
+  storage->blank = true;
+  if (locator_.may_ask()) session_.storages.sweep();
+  Recorder* recorder = Recorder::get_if_started();
+  if (recorder != nullptr && facts.layout.device_type == DeviceType::cuda) {
+    recorder->note_device_storage(storage);
+  }
+}
+
+}  // namespace numtrace::torch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "inject/torch/locator.h"
+#include "inject/torch/operator_call.h"
+
+namespace numtrace::torch {
+
+// Picks the operators to record out of one thread's nested calls: the outermost that computes
+// something itself. Whatever runs inside it belongs to it.
+class ThreadTracer {
+ public:
+  static ThreadTracer& get();
+
+  explicit ThreadTracer(Session& session)
+      : session_(session), locator_(session), operator_call_(session, event_) {}
+
+  void begin(const Call& call);
+  void end(const Call& call);
+
+  [[nodiscard]] bool is_inside_operator() const { return open_ != nullptr; }
+  Locator& locator() { return locator_; }
+  // The recorder, if what runs now is the program's own work in a selected step.
+  Recorder* admit();
+
+ private:
+  enum class AtEnd : uint8_t { nothing, record, note_allocation };
+
+  KnownOperator* find_operator(const Call& call);
+  bool looks_through(const Call& call, const Schema& schema, int64_t keys);
+  void link_to_backward(const Call& call);
+  void begin_operator(const Call& call, KnownOperator& known, bool is_cuda);
+  void describe_context(Recorder& recorder, bool is_cuda);
+  void end_operator(const Call& call);
+  void note_unseen_writes(const Call& call, const Schema& schema);
+  void note_allocation(const Call& call);
+
+  Session& session_;
+  Locator locator_;
+  OpEvent event_;
+  OperatorCall operator_call_;
+  std::unordered_map<const char*, KnownOperator> operators_;
+  KnownOperator guessed_;
+
+  const void* open_ = nullptr;
+  AtEnd at_end_ = AtEnd::nothing;
+  // Autocast is switched off inside the operators whose arguments it has cast.
+  const Call* casting_ = nullptr;
+  int casting_to_ = kNoAutocast;
+};
+
+}  // namespace numtrace::torch
