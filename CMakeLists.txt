@@ -27,6 +27,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 add_subdirectory(trace)
 add_subdirectory(inject)
 add_subdirectory(collector)
+add_subdirectory(analyzer)
 add_subdirectory(cli)
 
 if(NUMTRACE_TESTS)

@@ -4,12 +4,14 @@ find_package(fmt REQUIRED)
 add_executable(numtrace_cli
   child.cpp
   collect.cpp
+  diff.cpp
   env.cpp
   injection.cpp
   listing.cpp
   main.cpp
   merge.cpp
   record.cpp
+  report_file.cpp
   show.cpp
   summary.cpp
   terminal.cpp
@@ -17,6 +19,7 @@ add_executable(numtrace_cli
 )
 set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)
 target_link_libraries(numtrace_cli PRIVATE
+  numtrace_analyzer
   numtrace_collector
   Boost::program_options
   fmt::fmt

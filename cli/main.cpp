@@ -15,7 +15,7 @@ namespace {
 
 std::vector<Verb> all_verbs() {
   return {
-      record_verb(), show_verb(), env_verb(), merge_verb(), collect_verb(),
+      record_verb(), diff_verb(), show_verb(), env_verb(), merge_verb(), collect_verb(),
   };
 }
 

@@ -1,0 +1,45 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(numtrace_analyzer STATIC
+  align/alignment.cpp
+  align/match_nodes.cpp
+  align/neighbours.cpp
+  align/sequence.cpp
+  compare.cpp
+  conclude.cpp
+  distance.cpp
+  doubts.cpp
+  exact_figures.cpp
+  judge/allowance.cpp
+  judge/arguments.cpp
+  judge/blame.cpp
+  judge/causes.cpp
+  judge/coverage.cpp
+  judge/describe.cpp
+  judge/elementwise_models.cpp
+  judge/flip_models.cpp
+  judge/judge.cpp
+  judge/models.cpp
+  judge/normalising_models.cpp
+  judge/propagation.cpp
+  judge/region.cpp
+  judge/statistics.cpp
+  judge/summing_models.cpp
+  load/graph.cpp
+  load/operator_table.cpp
+  load/vocabulary.cpp
+  load/windows.cpp
+  report/advice.cpp
+  report/json.cpp
+  report/text.cpp
+  report/wording.cpp
+  result.cpp
+)
+# Results are built with designated initialisers that leave the other members at their defaults.
+target_compile_options(numtrace_analyzer PUBLIC -Wno-missing-field-initializers)
+target_link_libraries(numtrace_analyzer
+  PUBLIC numtrace_trace fmt::fmt
+  PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+)

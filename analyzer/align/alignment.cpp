@@ -1,0 +1,224 @@
+#include "analyzer/align/alignment.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+
+#include "analyzer/align/neighbours.h"
+
+namespace numtrace {
+namespace {
+
+class Pairer {
+ public:
+  explicit Pairer(const Graphs& graphs) : graphs_(graphs), a_(*graphs[0]), b_(*graphs[1]) {
+    static_cast<NodeMatches&>(result_) = match_nodes(graphs);
+    result_.pairs.reserve(a_.tensors.size());
+    for (size_t side = 0; side < 2; ++side) {
+      result_.pair_of[side].assign(graphs[side]->tensors.size(), kNone);
+    }
+  }
+
+  Alignment run() && {
+    for (Index node = 0; node < a_.nodes.size(); ++node) {
+      const Index partner = result_.partners[0][node];
+      if (partner != kNone) pair_operands(a_.nodes[node], b_.nodes[partner]);
+    }
+    if (loose(0, true).empty() && loose(1, true).empty()) return std::move(result_);
+    pair_by_closeness(/*outputs=*/false);
+    pair_final_updates();
+    pair_by_closeness(/*outputs=*/true);
+    pair_end_results();
+    pair_repeats(0);
+    pair_repeats(1);
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool is_free(size_t side, Index tensor) const {
+    return result_.pair_of[side][tensor] == kNone &&
+           graphs_[side]->tensors[tensor].print != nullptr;
+  }
+
+  Index record(Index a, Index b, bool firm) {
+    result_.pairs.push_back({{a, b}, measure(a_.tensors[a], b_.tensors[b]), firm});
+    return static_cast<Index>(result_.pairs.size() - 1);
+  }
+
+  void add(Index a, Index b, bool firm) {
+    if (is_free(0, a) && is_free(1, b)) {
+      result_.pair_of[0][a] = result_.pair_of[1][b] = record(a, b, firm);
+    }
+  }
+
+  void pair_operands(const Node& a, const Node& b) {
+    const bool swapped = operands_swapped(graphs_, a, b);
+    for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
+      const Index x = a_.inputs(a)[i];
+      const Index y = b_.inputs(b)[swapped ? 1 - i : i];
+      if (a_.tensors[x].count == b_.tensors[y].count) add(x, y, true);
+    }
+    if (a.output_count == b.output_count) {
+      for (size_t i = 0; i < a.output_count; ++i) pair_output(a_.outputs(a)[i], b_.outputs(b)[i]);
+      return;
+    }
+    // One run asked for fewer gradients.
+    for (const Index x : a_.outputs(a)) {
+      for (const Index y : b_.outputs(b)) {
+        if (a_.value(x).index == b_.value(y).index &&
+            a_.words.key(a_.value(x).name) == b_.words.key(b_.value(y).name)) {
+          pair_output(x, y);
+        }
+      }
+    }
+  }
+
+  void pair_output(Index a, Index b) {
+    const Tensor& x = a_.tensors[a];
+    // Notes for the backward pass change form between versions and devices.
+    const bool is_note = x.is_side_output || x.count == 0 || b_.tensors[b].count == 0;
+    if (!is_note || x.count == b_.tensors[b].count) add(a, b, true);
+  }
+
+  // Unpaired outputs, or unpaired inputs whose error no writer in the window accounts for.
+  [[nodiscard]] std::vector<Index> loose(size_t side, bool outputs) const {
+    std::vector<Index> found;
+    const Graph& graph = *graphs_[side];
+    for (Index index = 0; index < graph.tensors.size(); ++index) {
+      const Tensor& tensor = graph.tensors[index];
+      if (tensor.is_output == outputs && tensor.writer_count == 0 && is_free(side, index)) {
+        found.push_back(index);
+      }
+    }
+    return found;
+  }
+
+  void pair_by_closeness(bool outputs) {
+    constexpr size_t kOffersEach = 4;
+    const NeighbourIndex index(b_, loose(1, outputs));
+    // Of equally close ones the last is the result, and earlier ones are on the way to it.
+    std::vector<std::tuple<double, bool, size_t, Index, Index>> offers;
+    for (const Index a : loose(0, outputs)) {
+      const std::vector<Neighbour> near = index.near(a_, a);
+      for (size_t rank = 0; rank < std::min(near.size(), kOffersEach); ++rank) {
+        const Index b = near[rank].tensor;
+        offers.emplace_back(near[rank].relative, !same_origin(a, b), rank, a, b);
+      }
+    }
+    std::sort(offers.begin(), offers.end());
+    for (const auto& [relative, other_origin, rank, a, b] : offers) {
+      add(a, b, outputs && !other_origin && is_end_result(0, a) && is_end_result(1, b));
+    }
+  }
+
+  [[nodiscard]] uint64_t origin_key(size_t side, Index output) const {
+    const Graph& graph = *graphs_[side];
+    const std::vector<Origin> origins = graph.origins(output);
+    if (origins.empty()) return side;
+    return combine_keys(graph.words.operator_name(origins[0].op).key,
+                        graph.words.module_key(origins[0].scope));
+  }
+
+  [[nodiscard]] bool same_origin(Index a, Index b) const {
+    return origin_key(0, a) == origin_key(1, b);
+  }
+
+  // A generated kernel's scratch buffers look like results; an eager counterpart tells them apart.
+  [[nodiscard]] bool is_end_result(size_t side, Index output) const {
+    const Tensor& tensor = graphs_[side]->tensors[output];
+    return !tensor.is_read && !tensor.is_side_output;
+  }
+
+  // No later operator would show a fault in these, so they are paired however far apart they are.
+  void pair_end_results() {
+    std::map<uint64_t, Both<std::vector<Index>>> places;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (const Index output : loose(side, true)) {
+        if (!is_end_result(side, output)) continue;
+        const Operator& op = *graph.node_of(output).op;
+        const std::vector<Origin> origins = graph.origins(output);
+        if (origins.empty()) continue;
+        uint64_t key = combine_keys(graph.tensors[output].count, op.step);
+        key = combine_keys(key, static_cast<uint64_t>(op.phase));
+        places[combine_keys(key, graph.words.module_key(origins[0].scope))][side].push_back(output);
+      }
+    }
+    for (const auto& [key, outputs] : places) {
+      if (outputs[0].size() != outputs[1].size()) continue;
+      for (size_t i = 0; i < outputs[0].size(); ++i) {
+        if (same_result(outputs[0][i], outputs[1][i])) add(outputs[0][i], outputs[1][i], true);
+      }
+    }
+  }
+
+  [[nodiscard]] bool same_result(Index a, Index b) const {
+    const Operator& x = *a_.node_of(a).op;
+    const Operator& y = *b_.node_of(b).op;
+    if (x.kind == OpKind::fused && y.kind == OpKind::fused) return false;
+    if (x.kind == OpKind::fused || y.kind == OpKind::fused) return same_origin(a, b);
+    const bool in_module = a_.words.process().scopes[x.scope].module != 0;
+    return in_module || a_.words.line_key(x.scope) == b_.words.line_key(y.scope);
+  }
+
+  // What each run last wrote to a parameter in a step is a pair, however it got there.
+  void pair_final_updates() {
+    using Place = std::tuple<uint64_t, uint64_t, uint64_t, uint32_t>;
+    const auto place = [&](size_t side, Index tensor) {
+      const Graph& graph = *graphs_[side];
+      return Place{graph.value(tensor).storage, graph.value(tensor).offset,
+                   graph.tensors[tensor].count, graph.node_of(tensor).op->step};
+    };
+    Both<std::map<Place, Index>> updates;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (Index tensor = 0; tensor < graph.tensors.size(); ++tensor) {
+        if (graph.tensors[tensor].is_output && graph.value(tensor).storage != 0 &&
+            graph.node_of(tensor).op->phase == Phase::optimizer) {
+          updates[side][place(side, tensor)] = tensor;
+        }
+      }
+    }
+    for (size_t i = 0, known = result_.pairs.size(); i < known; ++i) {
+      const auto [a, b] = result_.pairs[i].tensor;
+      if (a_.node_of(a).op->phase == Phase::optimizer || a_.tensors[a].is_output) continue;
+      if (!result_.pairs[i].firm && !is_distinctive(a_.tensors[a])) continue;
+      const auto x = updates[0].find(place(0, a));
+      const auto y = updates[1].find(place(1, b));
+      if (x != updates[0].end() && y != updates[1].end()) add(x->second, y->second, true);
+    }
+  }
+
+  // Checkpointing and compilers compute some tensors twice, and read one in several places.
+  void pair_repeats(size_t side) {
+    const Graph& other = *graphs_[1 - side];
+    for (const bool outputs : {false, true}) {
+      const std::vector<Index> left = loose(side, outputs);
+      if (left.empty()) continue;
+      std::vector<Index> known;
+      for (Index tensor = 0; tensor < other.tensors.size(); ++tensor) {
+        const Tensor& candidate = other.tensors[tensor];
+        if (candidate.is_output == outputs && candidate.writer_count == 0) known.push_back(tensor);
+      }
+      const NeighbourIndex index(other, known);
+      for (const Index tensor : left) {
+        const std::vector<Neighbour> near = index.near(*graphs_[side], tensor);
+        if (near.empty()) continue;
+        result_.pair_of[side][tensor] = side == 0 ? record(tensor, near[0].tensor, false)
+                                                  : record(near[0].tensor, tensor, false);
+      }
+    }
+  }
+
+  const Graphs& graphs_;
+  const Graph& a_;
+  const Graph& b_;
+  Alignment result_;
+};
+
+}  // namespace
+
+Alignment align(const Graphs& graphs) { return Pairer(graphs).run(); }
+
+}  // namespace numtrace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "analyzer/result.h"
+#include "collector/trace_file.h"
+
+namespace numtrace {
+
+struct CompareOptions {
+  // The share of each run's operators, setup aside, that must be compared for a match.
+  double min_coverage = 0.5;
+  uint32_t window_ops = 50'000;
+  unsigned threads = 1;
+  // Called for every compared output, in order. Setting it keeps the work on one thread.
+  std::function<void(const PairRow&)> on_pair;
+  // Called with the number of operators just finished, from any thread.
+  std::function<void(uint64_t)> on_progress;
+};
+
+// A is the baseline.
+Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options = {});
+
+}  // namespace numtrace

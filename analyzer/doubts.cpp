@@ -1,0 +1,111 @@
+#include "analyzer/doubts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analyzer/judge/describe.h"
+
+namespace numtrace {
+namespace {
+
+constexpr Both<char> kRunNames{'A', 'B'};
+
+void doubt_recording(const Run& run, char name, Result& result) {
+  if (!run.why_empty.empty()) {
+    result.doubts.push_back(fmt::format("run {} holds no operators: {}", name, run.why_empty));
+    return;
+  }
+  if (!run.finished) {
+    result.doubts.push_back(
+        fmt::format("run {} {}, and is compared as far as it goes", name, run.ending));
+  }
+  uint64_t lost = 0;
+  for (const Process& process : run.processes) {
+    lost += process.lost_value_count;
+    for (const Gap& gap : process.gaps) {
+      if (gap.kind == GapKind::unselected) continue;
+      append_new(hides_values(gap.kind) ? result.doubts : result.remarks,
+                 fmt::format("run {}: {}", name, process.strings[gap.reason]));
+    }
+  }
+  if (lost > 0) result.doubts.push_back(fmt::format("run {} lost {} fingerprints", name, lost));
+}
+
+void doubt_extent(const Both<const Run*>& runs, const ProcessComparison& part, Result& result) {
+  for (size_t side = 0; side < 2; ++side) {
+    const auto index = part.processes[side];
+    if (!index) continue;
+    const Process& process = runs[side]->processes[*index];
+    if (!part.is_paired() && process.op_count > 0) {
+      append_new(result.doubts, fmt::format("a process of rank {} is only in run {}", process.rank,
+                                            kRunNames[side]));
+    }
+    if (part.plan.first_extra_step[side] != kNone) {
+      append_new(result.doubts, fmt::format("step {} is only in run {}",
+                                            part.plan.first_extra_step[side], kRunNames[side]));
+    }
+  }
+}
+
+void doubt_coverage(const Coverage& coverage, char name, double min_coverage, Result& result) {
+  const bool has_work = coverage.work_ops > 0;
+  const uint64_t total =
+      has_work ? coverage.work_ops : coverage.compared + coverage.one_sided + coverage.lost;
+  const uint64_t compared = has_work ? coverage.work_compared : coverage.compared;
+  if (coverage.ops == 0 || (compared > 0 && double(compared) >= min_coverage * double(total)))
+    return;
+  result.doubts.push_back(fmt::format("only {} of run {}'s {} operators{} could be compared",
+                                      compared, name, total, has_work ? " after setup" : ""));
+}
+
+void doubt_blindness(Result& result) {
+  const auto step = result.sensitivity.blind_from_step;
+  if (!step) return;
+  const auto summary = std::ranges::find(result.steps, *step, &StepSummary::step);
+  result.doubts.push_back(
+      fmt::format("from step {} on, the runs are too far apart to judge a kernel: its inputs "
+                  "already differ, by {:.2g} in a typical tensor",
+                  *step, summary->typical_error));
+}
+
+template <class Field>
+const auto* first_of(const std::vector<ProcessComparison>& parts, Field field) {
+  const auto found = std::ranges::find_if(
+      parts, [&](const auto& part) { return (part.judgement.*field).has_value(); });
+  return found == parts.end() ? nullptr : &*(found->judgement.*field);
+}
+
+}  // namespace
+
+void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessComparison>& parts,
+                double min_coverage, Result& result) {
+  for (size_t side = 0; side < 2; ++side) doubt_recording(*runs[side], kRunNames[side], result);
+  if (!runs[0]->why_empty.empty() || !runs[1]->why_empty.empty()) return;
+  const bool has_findings = !result.findings.empty();
+  if (const Difference* resize = first_of(parts, &Judgement::first_resize)) {
+    result.resize = *resize;
+    (has_findings ? result.remarks : result.doubts)
+        .push_back(
+            fmt::format("the runs work on data of different sizes, first in {}: {} against {}",
+                        resize->what, resize->a, resize->b));
+  }
+  for (const ProcessComparison& part : parts) doubt_extent(runs, part, result);
+  for (size_t side = 0; side < 2; ++side)
+    doubt_coverage(result.coverage[side], kRunNames[side], min_coverage, result);
+  if (has_findings && result.findings[0].kind != FindingKind::amplified) return;
+  doubt_blindness(result);
+  if (has_findings) return;
+  if (const PairRow* row = first_of(parts, &Judgement::unexplained)) {
+    result.doubts.push_back(
+        fmt::format("{} in step {} differs by {:.2g} after work that was not recorded or compared",
+                    row->place.op, row->place.step, row->error));
+  }
+  if (const Place* flip = first_of(parts, &Judgement::harmless_flip)) {
+    result.remarks.push_back(
+        fmt::format("rounding flipped a decision in {} in step {}, and the runs stayed close",
+                    flip->op, flip->step));
+  }
+}
+
+}  // namespace numtrace

@@ -1,0 +1,86 @@
+#include "analyzer/exact_figures.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "trace/fingerprint/scalar.h"
+
+namespace numtrace {
+namespace {
+
+constexpr size_t kWorstListed = 3;
+
+class Scalars {
+ public:
+  explicit Scalars(const Snapshot& snapshot)
+      : bytes_(snapshot.bytes),
+        dtype_(dtype_info(snapshot.dtype).scalar),
+        size_(dtype_info(dtype_).size) {}
+
+  [[nodiscard]] size_t count() const { return bytes_.size() / size_; }
+  [[nodiscard]] uint64_t bits(size_t index) const {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes_.data() + index * size_, size_);
+    return word;
+  }
+  [[nodiscard]] double operator[](size_t index) const { return fp::decode(dtype_, bits(index)); }
+
+ private:
+  std::span<const std::byte> bytes_;
+  DType dtype_;
+  size_t size_;
+};
+
+double unit_in_last_place(double magnitude, DType dtype) {
+  const DTypeInfo& info = dtype_info(dtype);
+  if (info.precision == 0) return 1;
+  return std::ldexp(1.0,
+                    std::max<int>(std::ilogb(magnitude), info.min_exponent) - info.precision + 1);
+}
+
+std::vector<int64_t> coordinates(uint64_t index, std::span<const int64_t> sizes) {
+  std::vector<int64_t> place(sizes.size());
+  for (size_t dimension = sizes.size(); dimension-- > 0;) {
+    const auto size = static_cast<uint64_t>(std::max<int64_t>(sizes[dimension], 1));
+    place[dimension] = static_cast<int64_t>(index % size);
+    index /= size;
+  }
+  return place;
+}
+
+}  // namespace
+
+ExactFigures compare_snapshots(const Snapshot& a, const Snapshot& b,
+                               std::span<const int64_t> sizes) {
+  const Scalars left(a);
+  const Scalars right(b);
+  const DType coarser = unit_roundoff(a.dtype) >= unit_roundoff(b.dtype) ? a.dtype : b.dtype;
+  const bool same_integers = a.dtype == b.dtype && !is_floating(a.dtype);
+  ExactFigures figures{.elements = std::min(left.count(), right.count())};
+  std::vector<std::pair<double, size_t>> worst;
+  for (size_t i = 0; i < figures.elements; ++i) {
+    const double x = left[i];
+    const double y = right[i];
+    if (same_integers ? left.bits(i) == right.bits(i) : x == y || (std::isnan(x) && std::isnan(y)))
+      continue;
+    ++figures.differing;
+    const bool finite = std::isfinite(x) && std::isfinite(y);
+    const double gap = finite ? std::abs(x - y) : HUGE_VAL;
+    const double magnitude = finite ? std::max(std::abs(x), std::abs(y)) : 1;
+    figures.max_absolute = std::max(figures.max_absolute, gap);
+    figures.max_relative = std::max(figures.max_relative, gap / magnitude);
+    figures.max_ulps = std::max(figures.max_ulps, gap / unit_in_last_place(magnitude, coarser));
+    if (worst.size() == kWorstListed && gap <= worst.back().first) continue;
+    if (worst.size() == kWorstListed) worst.pop_back();
+    worst.emplace(std::ranges::find_if(worst, [&](const auto& entry) { return entry.first < gap; }),
+                  gap, i);
+  }
+  for (const auto& [gap, index] : worst) {
+    figures.worst.push_back(
+        {coordinates(index / (is_complex(a.dtype) ? 2 : 1), sizes), left[index], right[index]});
+  }
+  return figures;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,71 @@
+#include "analyzer/judge/causes.h"
+
+#include <algorithm>
+
+#include "analyzer/judge/describe.h"
+#include "analyzer/load/operator_table.h"
+
+namespace numtrace {
+namespace {
+
+constexpr size_t kMostOtherModules = 64;
+
+// Everyday arithmetic: the same name on another line is no sign of the same fault.
+bool is_commonplace(const std::string& op) {
+  const Family family = family_of(canonical_name(op));
+  return family == Family::add || family == Family::multiply || family == Family::move;
+}
+
+bool share_an_op(const Finding& a, const Finding& b) {
+  return std::ranges::find_first_of(a.ops, b.ops) != a.ops.end();
+}
+
+bool repeats(const Finding& known, const Finding& later) {
+  if (known.kind == FindingKind::input || known.kind == FindingKind::random ||
+      known.kind == FindingKind::amplified) {
+    return later.kind == known.kind;
+  }
+  const bool same_line = known.place.source == later.place.source;
+  if (known.place.phase != later.place.phase) {
+    // A wrong forward operator usually has a backward to match.
+    const bool its_backward = same_line && known.place.module == later.place.module;
+    return its_backward && later.place.phase == Phase::backward;
+  }
+  if (same_line && share_an_op(known, later)) return true;
+  return known.ops == later.ops && !std::ranges::all_of(known.ops, is_commonplace);
+}
+
+void merge_steps(std::vector<StepError>& into, const std::vector<StepError>& more) {
+  for (const StepError& entry : more) {
+    const auto at = std::ranges::lower_bound(into, entry.step, {}, &StepError::step);
+    if (at != into.end() && at->step == entry.step) {
+      at->error = std::max(at->error, entry.error);
+    } else {
+      into.insert(at, entry);
+    }
+  }
+}
+
+}  // namespace
+
+void fold_finding(std::vector<Finding>& findings, Finding finding) {
+  const auto known =
+      std::ranges::find_if(findings, [&](const Finding& other) { return repeats(other, finding); });
+  if (known == findings.end()) {
+    findings.push_back(std::move(finding));
+    return;
+  }
+  known->occurrences += finding.occurrences;
+  for (const uint32_t rank : finding.ranks) {
+    if (std::ranges::find(known->ranks, rank) == known->ranks.end()) known->ranks.push_back(rank);
+  }
+  finding.other_modules.push_back(finding.place.module);
+  for (const std::string& module : finding.other_modules) {
+    if (module != known->place.module && known->other_modules.size() < kMostOtherModules) {
+      append_new(known->other_modules, module);
+    }
+  }
+  merge_steps(known->by_step, finding.by_step);
+}
+
+}  // namespace numtrace

@@ -1,0 +1,376 @@
+#include "analyzer/judge/judge.h"
+
+#include <algorithm>
+
+#include "analyzer/judge/arguments.h"
+#include "analyzer/judge/blame.h"
+#include "analyzer/judge/describe.h"
+
+namespace numtrace {
+namespace {
+
+// An error still there after this many compared outputs was no mere difference in route.
+constexpr uint8_t kLongestDetour = 6;
+// After a flipped choice, the runs have parted once a forward result is this far apart.
+constexpr double kPartedError = 1e-2;
+constexpr double kAmbientMargin = 5;
+constexpr double kLeniencyAfterCause = 3;
+constexpr size_t kMostSnapshotRows = 1000;
+
+size_t finer_side(const Graphs& graphs) {
+  const auto kernels = [](const Graph* graph) {
+    return std::ranges::count(graph->window.ops, OpKind::fused, &Operator::kind);
+  };
+  return kernels(graphs[1]) == 0 && kernels(graphs[0]) > 0 ? 1 : 0;
+}
+
+double relative_error(const Distance& distance) {
+  return distance.is_measurable() ? distance.relative() : HUGE_VAL;
+}
+
+// Goes through the leading run in order, and holds each pair against what its inputs allow.
+class WindowJudge {
+ public:
+  WindowJudge(const Graphs& graphs, const Alignment& alignment, const JudgeSetup& setup,
+              JudgeMemory& memory, Judgement& judgement)
+      : graphs_(graphs),
+        alignment_(alignment),
+        setup_(setup),
+        memory_(memory),
+        judgement_(judgement),
+        lead_(finer_side(graphs)),
+        graph_(*graphs[lead_]),
+        flow_(graphs, alignment, lead_, memory.errors[lead_]) {
+    for (size_t side = 0; side < 2; ++side) standings_[side].resize(graphs[side]->tensors.size());
+    if (memory.cause) causes_.push_back(*memory.cause);
+  }
+
+  void run() {
+    follow_other_run();
+    for (const Node& node : graph_.nodes) {
+      for (const Index input : graph_.inputs(node)) visit(node, input, flow_.expect_input(input));
+      if (node.op->kind == OpKind::collective) note_sent(node);
+      for (const Index output : graph_.outputs(node))
+        visit(node, output, flow_.expect_output(node, output));
+    }
+    finish();
+  }
+
+ private:
+  [[nodiscard]] Both<DType> dtypes(const Pair& pair) const {
+    return {graphs_[0]->tensors[pair.tensor[0]].dtype, graphs_[1]->tensors[pair.tensor[1]].dtype};
+  }
+
+  [[nodiscard]] bool is_repeat(size_t side, Index tensor) const {
+    const Index other = alignment_.pair(side, tensor)->tensor[1 - side];
+    return alignment_.pair_of[side][tensor] != alignment_.pair_of[1 - side][other];
+  }
+
+  // The other run has rounding of its own on the way to each pair.
+  void follow_other_run() {
+    const size_t side = 1 - lead_;
+    const Graph& graph = *graphs_[side];
+    Propagation flow(graphs_, alignment_, side, memory_.errors[side]);
+    expected_there_.resize(graph.tensors.size());
+    const auto settle = [&](Index tensor, const Error& expected) {
+      flow.error[tensor] = expected_there_[tensor] = expected;
+      const Pair* pair = alignment_.pair(side, tensor);
+      if (pair == nullptr) return;
+      const Limits limits = limits_for(expected, pair->distance, dtypes(*pair));
+      const bool explained = hold_against(limits, pair->distance) == Outcome::explained;
+      if (!explained && !pair->firm) return;
+      flow.error[tensor] = measured_error(expected, pair->distance, explained);
+      if (is_repeat(side, tensor)) mark_checked(side, tensor);
+    };
+    for (const Node& node : graph.nodes) {
+      for (const Index input : graph.inputs(node)) settle(input, flow.expect_input(input));
+      for (const Index output : graph.outputs(node)) {
+        const Pair* pair = alignment_.pair(side, output);
+        const bool agrees = pair != nullptr && pair->distance.identical;
+        settle(output, agrees ? Error{} : flow.expect_output(node, output));
+      }
+    }
+    flow.carry_over();
+  }
+
+  [[nodiscard]] Error allowance(const Pair& pair, Error here) const {
+    const Error& there = expected_there_[pair.tensor[1 - lead_]];
+    here.coarse |= there.coarse;
+    // Eager operators have exact models, so a generated kernel is held to theirs.
+    if (there.through_kernel && !here.through_kernel) return here;
+    here.unbounded |= there.unbounded;
+    here.flip = std::max(here.flip, there.flip);
+    if (there.total(pair.distance.norm) > here.total(pair.distance.norm)) {
+      here.absolute = there.absolute;
+      here.relative = there.relative;
+    }
+    return here;
+  }
+
+  // Error that reaches a tensor by ways other than the recorded data flow.
+  void allow_for_origin(const Node& node, const Pair& pair, Error& expected) const {
+    const Tensor& here = graph_.tensors[pair.tensor[lead_]];
+    const Tensor& there = graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]];
+    const bool enters = here.is_output ? node.family == Family::entry && node.input_count == 0
+                                       : here.from_outside() || there.from_outside();
+    const bool earlier = here.written_earlier || there.written_earlier;
+    if (!enters && !earlier) return;
+    const double escaped = std::max(memory_.read_error, memory_.result_error);
+    expected.absolute = std::max(expected.absolute, std::min(escaped, 2.0) * pair.distance.norm);
+    expected.unbounded |= earlier || setup_.starts_midway || std::isinf(escaped);
+    if (expected.cause == kNone && !causes_.empty() && (earlier || escaped > kPartedError)) {
+      expected.cause = 0;
+    }
+  }
+
+  // Arguments that differ by more than the numbers the program read can explain.
+  std::vector<Difference> check_arguments(const Node& node, const Pair& pair,
+                                          Error& expected) const {
+    const Index partner = alignment_.partners[lead_][&node - graph_.nodes.data()];
+    if (partner == kNone || pair.distance.identical) return {};
+    Both<const Node*> nodes{};
+    nodes[lead_] = &node;
+    nodes[1 - lead_] = &graphs_[1 - lead_]->nodes[partner];
+    auto differences =
+        argument_differences(graphs_, *nodes[0], *nodes[1], kAmbientMargin * memory_.read_error);
+    if (!differences.empty()) return differences;
+    const double drift = argument_drift(graphs_, *nodes[0], *nodes[1]);
+    if (drift > 0) expected.absolute += std::min(drift, 2.0) * pair.distance.norm;
+    if (drift > kPartedError && !causes_.empty())
+      expected.cause = std::min<CauseId>(expected.cause, 0);
+    return {};
+  }
+
+  void visit(const Node& node, Index tensor, const Error& from_inputs) {
+    flow_.error[tensor] = from_inputs;
+    const Pair* pair = alignment_.pair(lead_, tensor);
+    if (pair == nullptr) return;
+    const Distance& distance = pair->distance;
+    const bool is_output = graph_.tensors[tensor].is_output;
+    Error expected = allowance(*pair, from_inputs);
+    std::vector<Difference> arguments;
+    if (!distance.identical) allow_for_origin(node, *pair, expected);
+    if (is_output) arguments = check_arguments(node, *pair, expected);
+    const Limits limits = limits_for(expected, distance, dtypes(*pair),
+                                     expected.cause == kNone ? 1 : kLeniencyAfterCause);
+    Outcome outcome = hold_against(limits, distance);
+    // Other arguments need no margin of doubt: it is enough that they show.
+    if (!arguments.empty() && !expected.unbounded &&
+        distance.absolute > 2 * expected.total(distance.norm)) {
+      outcome = Outcome::excessive;
+    }
+    if (outcome != Outcome::explained && !pair->firm && distance.changed == 0) return;
+
+    Error& known = flow_.error[tensor] =
+        measured_error(expected, distance, outcome == Outcome::explained);
+    const double allowed = distance.norm > 0 ? limits.with_flips / distance.norm : 0;
+    const bool is_news = is_output || reveals_a_writer(*pair);
+    const bool blamed =
+        outcome == Outcome::excessive || (outcome == Outcome::flipped && known.cause == kNone);
+    if (blamed) {
+      known.cause = blame({*pair, outcome, allowed, std::move(arguments)});
+      known.hops = 0;
+    }
+    if (known.cause != kNone) follow_cause(node, *pair, expected, blamed, known);
+    note_escape(node, *pair);
+    if (is_news && !is_repeat(lead_, tensor)) report(node, *pair, expected, allowed, blamed);
+    mark_checked(lead_, tensor);
+    mark_checked(1 - lead_, pair->tensor[1 - lead_]);
+  }
+
+  // Whether an input shows something that no compared output has shown.
+  [[nodiscard]] bool reveals_a_writer(const Pair& pair) const {
+    const Index input = pair.tensor[lead_];
+    if (graph_.tensors[input].from_outside()) return !pair.distance.identical;
+    return std::ranges::any_of(graph_.writers(input), [&](Index writer) {
+      return standings_[lead_][writer] == Standing::unchecked;
+    });
+  }
+
+  void mark_checked(size_t side, Index tensor) {
+    standings_[side][tensor] = Standing::checked;
+    vouch_for_sources(*graphs_[side], alignment_.resized[side], tensor, standings_[side]);
+  }
+
+  [[nodiscard]] double measured_input_error(Index input) const {
+    const auto measured = [&](Index tensor) {
+      if (standings_[lead_][tensor] != Standing::checked) return 0.0;
+      return alignment_.pair(lead_, tensor)->distance.relative();
+    };
+    double error = measured(input);
+    if (standings_[lead_][input] == Standing::checked) return error;
+    for (const Index writer : graph_.writers(input)) error = std::max(error, measured(writer));
+    return error;
+  }
+
+  CauseId blame(const Failure& failure) {
+    Cause cause = assign_blame(graphs_, alignment_, standings_, lead_, failure,
+                               [&](Index input) { return measured_input_error(input); });
+    for (size_t side = 0; side < 2; ++side)
+      cause.finding.sides[side].process = setup_.processes[side];
+    if (setup_.exact_figures) cause.finding.exact = setup_.exact_figures(graphs_, failure.pair);
+    causes_.push_back(std::move(cause));
+    return static_cast<CauseId>(causes_.size() - 1);
+  }
+
+  [[nodiscard]] bool leaves_the_trace(const Node& node, const Pair& pair) const {
+    const Tensor& here = graph_.tensors[pair.tensor[lead_]];
+    if (!here.is_output) return node.output_count == 0;
+    return !here.is_read && !here.is_side_output &&
+           !graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]].is_read;
+  }
+
+  // Keeps track of whether a cause's error dies out, persists or parts the runs.
+  void follow_cause(const Node& node, const Pair& pair, const Error& expected, bool is_origin,
+                    Error& known) {
+    Cause& cause = causes_[known.cause];
+    const Tensor& tensor = graph_.tensors[pair.tensor[lead_]];
+    const double error = relative_error(pair.distance);
+    const bool collapsed =
+        expected.unbounded || pair.distance.absolute < expected.total(pair.distance.norm) / 10;
+    if (!is_origin && error <= kAmbientMargin * cause.ambient && (cause.is_flip() || collapsed)) {
+      cause.reconverged = true;
+      known.cause = kNone;
+      return;
+    }
+    if (tensor.is_output && known.hops <= kLongestDetour) ++known.hops;
+    const bool leaves = leaves_the_trace(node, pair);
+    if (leaves || known.hops > kLongestDetour) cause.provisional = false;
+    const bool is_result =
+        node.op->phase == Phase::forward && tensor.is_output && !tensor.is_side_output;
+    if (pair.distance.changed > 0
+            ? leaves
+            : is_result && error > std::max(kPartedError, 2 * kAmbientMargin * cause.ambient)) {
+      cause.parted = true;
+    }
+  }
+
+  void note_escape(const Node& node, const Pair& pair) {
+    if (pair.distance.identical || !leaves_the_trace(node, pair)) return;
+    const double error = pair.distance.changed > 0 ? HUGE_VAL : relative_error(pair.distance);
+    if (node.output_count == 0) {
+      memory_.read_error = std::max(memory_.read_error, error);
+    } else if (node.op->phase == Phase::forward) {
+      memory_.result_error = std::max(memory_.result_error, error);
+    }
+  }
+
+  void note_sent(const Node& node) {
+    double& sent = judgement_.sent[{graph_.words.text(node.op->group), node.op->sequence}];
+    for (const Index input : graph_.inputs(node)) {
+      const Tensor& tensor = graph_.tensors[input];
+      const double norm = tensor.print == nullptr ? 0 : norm_of(*tensor.print);
+      const Error& error = flow_.error[input];
+      sent += error.unbounded ? HUGE_VAL : error.total(norm) + unit_roundoff(tensor.dtype) * norm;
+    }
+  }
+
+  [[nodiscard]] PairRow row_for(const Node& node, const Pair& pair, double allowed,
+                                bool blamed) const {
+    // An input stands for the output that it was first to show.
+    const auto shown = [&](size_t side) {
+      const auto writers = graphs_[side]->writers(pair.tensor[side]);
+      return writers.empty() ? pair.tensor[side] : writers[0];
+    };
+    const Operator& b = *graphs_[1]->node_of(shown(1)).op;
+    PairRow row{.place = place_of(*graphs_[lead_], shown(lead_)),
+                .op_b = graphs_[1]->words.text(b.name),
+                .tensor = describe_tensor(*graphs_[0], pair.tensor[0]),
+                .kernels_a = kernels_of(*graphs_[0], *graphs_[0]->node_of(shown(0)).op),
+                .kernels_b = kernels_of(*graphs_[1], b),
+                .input_error = flow_.input_error(graph_.tensors[pair.tensor[lead_]].is_output
+                                                     ? node
+                                                     : graph_.node_of(shown(lead_))),
+                .error = relative_error(pair.distance),
+                .allowed_error = allowed,
+                .identical = pair.distance.identical,
+                .blamed = blamed,
+                .inherited = !blamed && flow_.error[pair.tensor[lead_]].cause != kNone};
+    row.place.op = graphs_[0]->words.text(graphs_[0]->node_of(shown(0)).op->name);
+    return row;
+  }
+
+  void report(const Node& node, const Pair& pair, const Error& expected, double allowed,
+              bool blamed) {
+    const double error = relative_error(pair.distance);
+    const bool caused = flow_.error[pair.tensor[lead_]].cause != kNone;
+    const auto row = [&] { return row_for(node, pair, allowed, blamed); };
+    judgement_.bits_differ |= !pair.distance.identical;
+    if (is_floating(dtypes(pair)[0])) judgement_.statistics.add(node.op->step, error, allowed);
+    if (!pair.distance.identical && !caused && !expected.unbounded && !judgement_.first_harmless) {
+      judgement_.first_harmless = row();
+    }
+    const double ordinary = std::max(kPartedError, 16 * unit_roundoff(dtypes(pair)[0]));
+    if (expected.unbounded && expected.cause == kNone && error > ordinary &&
+        !judgement_.unexplained) {
+      judgement_.unexplained = row();
+    }
+    std::optional<ExactFigures> exact;
+    if (setup_.exact_figures && judgement_.snapshots.size() < kMostSnapshotRows) {
+      exact = setup_.exact_figures(graphs_, pair);
+    }
+    if (!exact && !setup_.on_pair) return;
+    PairRow full = row();
+    full.exact = std::move(exact);
+    if (setup_.on_pair) setup_.on_pair(full);
+    if (full.exact) judgement_.snapshots.push_back(std::move(full));
+  }
+
+  void note_first_resize() {
+    Both<std::string> shapes;
+    std::string op;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (size_t index = 0; index < graph.nodes.size() && shapes[side].empty(); ++index) {
+        const Node& node = graph.nodes[index];
+        if (!alignment_.resized[side][index] || node.output_count == 0) continue;
+        shapes[side] = describe_tensor(graph, graph.outputs(node)[0]);
+        op = graph.words.text(node.op->name);
+      }
+    }
+    if (!op.empty()) judgement_.first_resize = {op, shapes[0], shapes[1]};
+  }
+
+  void finish() {
+    flow_.carry_over();
+    if (!judgement_.first_resize) note_first_resize();
+    for (size_t side = 0; side < 2; ++side) {
+      judgement_.coverage[side].add_window(*graphs_[side], alignment_, side, standings_[side]);
+    }
+    const bool was_filed = memory_.cause && memory_.cause->stands();
+    for (size_t index = was_filed ? 1 : 0; index < causes_.size(); ++index) {
+      const Cause& cause = causes_[index];
+      if (cause.is_flip() && !judgement_.harmless_flip)
+        judgement_.harmless_flip = cause.finding.place;
+      const bool replaces = !memory_.cause || (!memory_.cause->stands() && cause.stands());
+      if (replaces && (cause.stands() || cause.is_flip())) memory_.cause = cause;
+      if (!cause.stands()) continue;
+      if (cause.transfer) {
+        judgement_.received.push_back(cause);
+      } else {
+        fold_finding(judgement_.findings, cause.finding);
+      }
+    }
+  }
+
+  const Graphs& graphs_;
+  const Alignment& alignment_;
+  const JudgeSetup& setup_;
+  JudgeMemory& memory_;
+  Judgement& judgement_;
+  size_t lead_;
+  const Graph& graph_;
+  Propagation flow_;
+  std::vector<Error> expected_there_;
+  Standings standings_;
+  std::vector<Cause> causes_;
+};
+
+}  // namespace
+
+void judge_window(const Graphs& graphs, const Alignment& alignment, const JudgeSetup& setup,
+                  JudgeMemory& memory, Judgement& judgement) {
+  WindowJudge(graphs, alignment, setup, memory, judgement).run();
+}
+
+}  // namespace numtrace

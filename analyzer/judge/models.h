@@ -1,0 +1,127 @@
+#pragma once
+
+// How much error each family of operators may put out, given the error that went in.
+
+#include <cmath>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "analyzer/judge/allowance.h"
+#include "analyzer/load/graph.h"
+
+namespace numtrace {
+
+// A floating-point tensor as a model sees it.
+struct Operand {
+  Index tensor = kNone;
+  const Fingerprint* print = nullptr;
+  double count = 1;
+  double norm = 0;      // Its error included, so that ratios stay finite.
+  double absolute = 0;  // As in Error.
+  double relative = 0;
+
+  static Operand of(const Graph& graph, Index tensor, double absolute = 0, double relative = 0);
+
+  explicit operator bool() const { return print != nullptr; }
+  [[nodiscard]] double error() const { return absolute + relative * norm; }
+  [[nodiscard]] double ratio() const { return norm > 0 ? error() / norm : 0; }
+  [[nodiscard]] double rms() const { return norm / std::sqrt(count); }
+  [[nodiscard]] double error_each() const { return error() / std::sqrt(count); }
+  [[nodiscard]] double peak() const {
+    return print == nullptr ? 0 : std::max(largest_magnitude(*print), rms());
+  }
+};
+
+// One output of one node.
+struct Situation {
+  const Graph& graph;
+  const Node& node;
+  std::span<const Operand> in;
+  Operand out;
+  double roundoff;      // Of the output's type,
+  double accumulation;  // and of the type that sums are kept in.
+
+  // An empty operand if there is none.
+  [[nodiscard]] Operand at(size_t position) const {
+    return position < in.size() ? in[position] : Operand{};
+  }
+  [[nodiscard]] Operand named(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] double argument(std::string_view name, double otherwise) const {
+    return graph.argument(node, name, otherwise);
+  }
+  [[nodiscard]] std::string_view op() const {
+    return canonical_name(graph.words.text(node.op->name));
+  }
+  // Which of the returned tensors the output is.
+  [[nodiscard]] uint32_t slot() const { return graph.value(out.tensor).index; }
+  [[nodiscard]] std::string_view output_name() const {
+    return graph.words.text(graph.value(out.tensor).name);
+  }
+  // A size of an operand, counted from the end if negative; 1 if it has no such dimension.
+  [[nodiscard]] double size(const Operand& operand, int dimension) const;
+  // How much larger an L2 norm becomes when the operand is broadcast to the output.
+  [[nodiscard]] double spread(const Operand& operand) const {
+    return std::sqrt(std::max(1.0, out.count / operand.count));
+  }
+  // The relative error of adding up so many terms.
+  [[nodiscard]] double summing(double terms) const {
+    return accumulation * std::max(1.0, std::sqrt(terms) / 4);
+  }
+};
+
+// A worst case, as an estimate.
+inline double at_most(double worst) { return worst / kLeastTolerance; }
+
+// The two smooth parts of an Error, before the output's own rounding.
+struct Estimate {
+  double absolute = 0;
+  double relative = 0;
+};
+
+Estimate estimate_error(const Situation& situation);
+
+// Elementwise operators.
+Estimate model_move(const Situation& s);
+Estimate model_add(const Situation& s);
+Estimate model_multiply(const Situation& s);
+Estimate model_divide(const Situation& s);
+Estimate model_add_product(const Situation& s);
+Estimate model_add_quotient(const Situation& s);
+Estimate model_gentle(const Situation& s);
+Estimate model_exponential(const Situation& s);
+Estimate model_logarithm(const Situation& s);
+Estimate model_power(const Situation& s);
+Estimate model_gate_backward(const Situation& s);
+Estimate model_sgd(const Situation& s);
+Estimate model_adam(const Situation& s);
+
+// Operators that add many terms.
+Estimate model_sum(const Situation& s);
+Estimate model_mean(const Situation& s);
+Estimate model_spread(const Situation& s);
+Estimate model_scan(const Situation& s);
+Estimate model_scatter(const Situation& s);
+Estimate model_resample(const Situation& s);
+Estimate model_distance_loss(const Situation& s);
+Estimate model_matmul(const Situation& s);
+Estimate model_convolution(const Situation& s);
+Estimate model_convolution_backward(const Situation& s);
+
+// Operators that normalise.
+Estimate model_softmax(const Situation& s);
+Estimate model_log_softmax(const Situation& s);
+Estimate model_softmax_backward(const Situation& s);
+Estimate model_log_softmax_backward(const Situation& s);
+Estimate model_normalise(const Situation& s);
+Estimate model_normalise_backward(const Situation& s);
+Estimate model_attention(const Situation& s);
+Estimate model_attention_backward(const Situation& s);
+
+// The part of Error::flip that this node's own decisions add.
+double estimate_flips(const Situation& situation);
+
+// Whether so many decisions flip that together they are noise like any other.
+bool flips_are_noise(const Situation& situation);
+
+}  // namespace numtrace

@@ -1,0 +1,137 @@
+#include "analyzer/load/graph.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+namespace numtrace {
+
+Graph::Graph(const Vocabulary& vocabulary, Window rows)
+    : words(vocabulary), window(std::move(rows)), tensors(window.values.size()) {
+  nodes.reserve(window.ops.size());
+  operands_.reserve(tensors.size());
+  for (Index index = 0; index < tensors.size(); ++index) add_tensor(index);
+  for (const Operator& op : window.ops) add_nodes(op);
+}
+
+void Graph::add_tensor(Index index) {
+  const Value& row = value(index);
+  Tensor& tensor = tensors[index];
+  tensor.dtype = layout(index).dtype;
+  tensor.is_output = row.role == Role::output;
+  if (row.status == Status::read) {
+    tensor.print = &window.fingerprints[row.fingerprint];
+    tensor.count = tensor.print->count;
+  } else {
+    tensor.count = is_complex(tensor.dtype) ? 2 : 1;
+    for (const int64_t size : sizes(index)) tensor.count *= static_cast<uint64_t>(size);
+  }
+  tensor.first_writer = static_cast<Index>(writers_.size());
+  for (const ValueId writer :
+       std::span(window.writers).subspan(row.first_writer, row.writer_count)) {
+    if (writer < window.first_value) {
+      tensor.written_earlier = true;
+      continue;
+    }
+    writers_.push_back(writer - window.first_value);
+    tensors[writers_.back()].is_read = true;
+    ++tensor.writer_count;
+  }
+}
+
+bool Graph::is_literal(Index tensor) const {
+  const Tensor& input = tensors[tensor];
+  const bool python_type = input.dtype == DType::float64 || input.dtype == DType::int64 ||
+                           input.dtype == DType::boolean || input.dtype == DType::complex128;
+  return python_type && input.from_outside() && input.print != nullptr &&
+         layout(tensor).rank == 0 && layout(tensor).device_type == DeviceType::cpu;
+}
+
+void Graph::add_nodes(const Operator& op) {
+  thread_local std::vector<Index> values;
+  values.resize(size_t{op.input_count} + op.output_count);
+  std::iota(values.begin(), values.end(), op.first_value - window.first_value);
+  if (op.kind != OpKind::eager || !words.operator_name(op.name).per_tensor) {
+    add_node(op, values);
+    return;
+  }
+  std::map<std::pair<Role, StringId>, size_t> list_length;
+  for (const Index index : values) ++list_length[{value(index).role, value(index).name}];
+  std::map<uint32_t, std::vector<Index>> positions;
+  std::vector<Index> shared;
+  for (const Index index : values) {
+    const bool in_list = list_length[{value(index).role, value(index).name}] > 1;
+    (in_list ? positions[value(index).index] : shared).push_back(index);
+  }
+  constexpr size_t kMostShared = 8;
+  if (positions.empty() || shared.size() > kMostShared) {
+    add_node(op, values);
+    return;
+  }
+  for (auto& [position, members] : positions) {
+    members.insert(members.end(), shared.begin(), shared.end());
+    std::sort(members.begin(), members.end());
+    add_node(op, members);
+    std::erase_if(shared, [&](Index index) { return tensors[index].is_output; });
+  }
+}
+
+void Graph::add_node(const Operator& op, std::span<const Index> values) {
+  const OperatorName& name = words.operator_name(op.name);
+  Node node{.op = &op,
+            .name_key = name.key,
+            .first_operand = static_cast<Index>(operands_.size()),
+            .family = op.kind == OpKind::eager ? name.family : Family::unknown};
+  const auto take = [&](auto&& wanted) {
+    const size_t before = operands_.size();
+    std::copy_if(values.begin(), values.end(), std::back_inserter(operands_), wanted);
+    return static_cast<uint32_t>(operands_.size() - before);
+  };
+  const bool takes_literals = op.kind == OpKind::eager && node.family != Family::entry;
+  const auto literal = [&](Index index) { return takes_literals && is_literal(index); };
+  node.input_count =
+      take([&](Index index) { return !tensors[index].is_output && !literal(index); });
+  node.literal_count = take(literal);
+  node.output_count = take([&](Index index) { return tensors[index].is_output; });
+  for (const Index index : values) {
+    Tensor& tensor = tensors[index];
+    if (tensor.node == kNone) tensor.node = static_cast<Index>(nodes.size());
+    tensor.is_side_output = tensor.is_output && has_side_outputs(node.family) &&
+                            value(index).name == 0 && value(index).index > 0;
+  }
+  nodes.push_back(node);
+}
+
+std::vector<Origin> Graph::origins(Index output) const {
+  const Operator& op = *node_of(output).op;
+  if (op.kind != OpKind::fused) return {Origin{op.name, op.scope}};
+  std::vector<Origin> chain;
+  for (OriginId id = value(output).origin; id != kNone; id = chain.back().next) {
+    chain.push_back(words.process().origins[id]);
+  }
+  return chain;
+}
+
+double Graph::argument(const Node& node, std::string_view name, double otherwise) const {
+  for (const Index literal : literals(node)) {
+    if (words.text(value(literal).name) == name) return std::abs(tensors[literal].print->sketch[0]);
+  }
+  const Fields& fields = words.fields(node.op->arguments);
+  const auto found = fields.find(name);
+  if (found == fields.end() || found->second.numbers.empty()) return otherwise;
+  double largest = 0;
+  for (const double number : found->second.numbers) largest = std::max(largest, std::abs(number));
+  return largest;
+}
+
+Index Graph::input_named(const Node& node, std::initializer_list<std::string_view> names) const {
+  for (const Index input : inputs(node)) {
+    const bool named = std::ranges::find(names, words.text(value(input).name)) != names.end();
+    if (named && tensors[input].print != nullptr && tensors[input].count > 0) return input;
+  }
+  return kNone;
+}
+
+}  // namespace numtrace

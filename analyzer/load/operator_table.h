@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace numtrace {
+
+// Operators of one family pass error on in the same way; judge/models.h has a model for each.
+enum class Family : uint8_t {
+  unknown,
+  entry,      // Brings in data from outside.
+  host_read,  // Hands a number to the program.
+  move,       // Copies, casts, gathers or selects elements.
+  scatter,    // Adds elements into indexed places.
+  add,
+  multiply,
+  divide,
+  add_product,
+  add_quotient,
+  gentle,  // Elementwise, with a slope of about 1 at most.
+  exponential,
+  logarithm,
+  power,
+  sum,
+  mean,
+  spread,  // Norms and variances.
+  scan,
+  resample,  // Pooling and interpolation, forward and backward.
+  matmul,
+  convolution,
+  convolution_backward,
+  softmax,
+  log_softmax,
+  softmax_backward,
+  log_softmax_backward,
+  normalise,
+  normalise_backward,
+  attention,
+  attention_backward,
+  gate_backward,  // A gradient times a smooth slope.
+  kink_backward,  // A gradient times a slope that jumps.
+  distance_loss,
+  compare,
+  staircase,
+  choose,  // Picks the largest or smallest, and may say which.
+  pool_choose,
+  decomposition,
+  sgd,
+  adam,
+};
+
+// "aten::_foreach_add_" and "aten::add" are both "add".
+std::string_view canonical_name(std::string_view op_name);
+
+Family family_of(std::string_view canonical);
+
+// Whether the operator treats each position of its tensor lists separately.
+bool works_per_tensor(std::string_view op_name);
+
+// Whether outputs after the first are only notes for the backward pass, which other
+// implementations may keep in another form.
+constexpr bool has_side_outputs(Family family) {
+  return family == Family::normalise || family == Family::attention ||
+         family == Family::pool_choose;
+}
+
+constexpr bool multiplies_matrices(Family family) {
+  return family == Family::matmul || family == Family::convolution ||
+         family == Family::convolution_backward || family == Family::attention ||
+         family == Family::attention_backward;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,64 @@
+#include "analyzer/load/vocabulary.h"
+
+#include <nlohmann/json.hpp>
+
+namespace numtrace {
+namespace {
+
+uint64_t key_of(std::string_view text) { return std::hash<std::string_view>{}(text); }
+
+Field parse_field(const nlohmann::json& value) {
+  Field field;
+  field.text = value.is_string() ? value.get<std::string>() : value.dump();
+  // A value that is no container iterates over itself.
+  for (const auto& item : value) {
+    if (!item.is_number()) continue;
+    field.numbers.push_back(item.get<double>());
+    field.fractional |= item.is_number_float();
+  }
+  return field;
+}
+
+Fields parse_fields(const std::string& text) {
+  // Printing recurses, so a crafted trace must not nest without end.
+  const auto shallow = [](int depth, auto /*event*/, const auto& /*value*/) { return depth < 8; };
+  const auto object = nlohmann::json::parse(text, shallow, /*allow_exceptions=*/false);
+  Fields fields;
+  if (!object.is_object()) return fields;
+  for (const auto& [name, value] : object.items()) fields.emplace(name, parse_field(value));
+  return fields;
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const Process& process) : process_(process), names_(process.strings.size()) {
+  keys_.reserve(process.strings.size());
+  for (const std::string& text : process.strings) keys_.push_back(key_of(text));
+  for (ScopeId scope = 0; scope < process.scopes.size(); ++scope) {
+    line_keys_.push_back(key_of(source(scope)));
+  }
+}
+
+std::string Vocabulary::source(ScopeId scope) const {
+  const Scope& place = process_.scopes[scope];
+  const std::string& file = text(place.file);
+  if (file.empty()) return {};
+  return file.substr(file.rfind('/') + 1) + ':' + std::to_string(place.line);
+}
+
+const OperatorName& Vocabulary::operator_name(StringId id) const {
+  std::optional<OperatorName>& name = names_[id];
+  if (!name) {
+    const std::string_view canonical = canonical_name(text(id));
+    name = OperatorName{key_of(canonical), family_of(canonical), works_per_tensor(text(id))};
+  }
+  return *name;
+}
+
+const Fields& Vocabulary::fields(StringId id) const {
+  const auto [entry, is_new] = fields_.try_emplace(id);
+  if (is_new) entry->second = parse_fields(text(id));
+  return entry->second;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,62 @@
+#include "analyzer/report/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "trace/quoting.h"
+#include "trace/selector.h"
+
+namespace numtrace {
+namespace {
+
+// Characters that mean something in a selector are matched by the wildcard instead.
+std::string as_pattern(std::string text) {
+  std::ranges::replace_if(
+      text, [](char c) { return std::string_view(",;|=*").find(c) != std::string_view::npos; },
+      '?');
+  return text;
+}
+
+std::string record_command(const RunSummary& run, const std::string& out,
+                           const std::vector<std::string>& options) {
+  std::vector<std::string> words{"numtrace", "record", "-o", out};
+  words.insert(words.end(), options.begin(), options.end());
+  words.emplace_back("--");
+  words.insert(words.end(), run.command.begin(), run.command.end());
+  return shell_command(words);
+}
+
+Advice snapshot_advice(const Result& result) {
+  const Finding& finding = result.findings[0];
+  return {
+      "save the suspect's tensors to see which elements differ",
+      {record_command(result.runs[0], "suspectA.h5", {"--snapshot", suspect_selector(finding, 0)}),
+       record_command(result.runs[1], "suspectB.h5", {"--snapshot", suspect_selector(finding, 1)}),
+       "numtrace diff suspectA.h5 suspectB.h5"}};
+}
+
+}  // namespace
+
+std::string suspect_selector(const Finding& finding, size_t side) {
+  const auto& own = finding.sides[side].members;
+  const auto& members = own.empty() ? finding.sides[1 - side].members : own;
+  std::string selector =
+      "op=" + as_pattern(members.empty() ? finding.place.op : members.back().name);
+  if (!members.empty() && !members.back().module.empty() && members.back().kind != OpKind::fused) {
+    selector += ",module=" + as_pattern(members.back().module);
+  }
+  selector += fmt::format(",step={}", finding.place.step);
+  return finding.place.rank == 0 && finding.ranks.size() == 1
+             ? selector
+             : fmt::format("{},rank={}", selector, finding.place.rank);
+}
+
+Advice next_step(const Result& result) {
+  if (result.verdict == Verdict::identical) return {};
+  if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);
+  return {"list every compared tensor, and what was not compared",
+          {shell_command({"numtrace", "diff", result.runs[0].path, result.runs[1].path, "--all"})}};
+}
+
+}  // namespace numtrace

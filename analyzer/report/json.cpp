@@ -1,0 +1,127 @@
+#include "analyzer/report/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "analyzer/report/advice.h"
+#include "analyzer/report/wording.h"
+#include "trace/selector.h"
+
+namespace numtrace {
+
+using Json = nlohmann::ordered_json;
+
+// nlohmann finds these by argument type, so they cannot be in an unnamed namespace.
+
+static void to_json(Json& json, const Difference& difference) {
+  json = {{"what", difference.what}, {"a", difference.a}, {"b", difference.b}};
+}
+
+static void to_json(Json& json, const ExactFigures::Element& element) {
+  json = {{"index", element.index}, {"a", element.a}, {"b", element.b}};
+}
+
+static void to_json(Json& json, const ExactFigures& figures) {
+  json = {{"elements", figures.elements},         {"differing", figures.differing},
+          {"max_absolute", figures.max_absolute}, {"max_relative", figures.max_relative},
+          {"max_ulps", figures.max_ulps},         {"worst", figures.worst}};
+}
+
+static void to_json(Json& json, const StepError& entry) {
+  json = {{"step", entry.step}, {"error", entry.error}};
+}
+
+static void to_json(Json& json, const RegionSide::Member& member) {
+  json = {{"id", member.id}, {"name", member.name}, {"module", member.module}};
+  if (!member.generated_source.empty()) json["generated_source"] = member.generated_source;
+}
+
+static void to_json(Json& json, const Finding& finding) {
+  json = {{"kind", name_of(finding.kind)},
+          {"summary", headline(finding)},
+          {"ops", finding.ops},
+          {"modules", finding.modules},
+          {"kernels", finding.kernels},
+          {"source", finding.place.source},
+          {"range", finding.place.range},
+          {"phase", phase_name(finding.place.phase)},
+          {"step", finding.place.step},
+          {"rank", finding.place.rank},
+          {"input_error", finding.input_error},
+          {"output_error", finding.output_error},
+          {"allowed_error", finding.allowed_error},
+          {"differences", finding.differences},
+          {"note", finding.note},
+          {"occurrences", finding.occurrences},
+          {"ranks", finding.ranks},
+          {"other_modules", finding.other_modules},
+          {"by_step", finding.by_step},
+          {"region", {{"a", finding.sides[0].members}, {"b", finding.sides[1].members}}}};
+  if (finding.exact) json["exact"] = *finding.exact;
+}
+
+static void to_json(Json& json, const PairRow& row) {
+  json = {{"op", row.place.op},         {"module", row.place.module},
+          {"source", row.place.source}, {"phase", phase_name(row.place.phase)},
+          {"step", row.place.step},     {"rank", row.place.rank},
+          {"tensor", row.tensor},       {"input_error", row.input_error},
+          {"output_error", row.error}};
+  if (row.exact) json["exact"] = *row.exact;
+}
+
+static void to_json(Json& json, const UncomparedOp& entry) {
+  json = {
+      {"op", entry.op}, {"module", entry.module}, {"reason", entry.reason}, {"count", entry.count}};
+}
+
+static void to_json(Json& json, const Coverage& coverage) {
+  json = {{"ops", coverage.ops},
+          {"compared", coverage.compared},
+          {"one_sided", coverage.one_sided},
+          {"skipped", coverage.skipped},
+          {"lost", coverage.lost},
+          {"kernel_outputs", coverage.kernel_outputs},
+          {"kernel_outputs_compared", coverage.kernel_outputs_compared},
+          {"uncompared", coverage.uncompared}};
+}
+
+static void to_json(Json& json, const StepSummary& step) {
+  json = {{"step", step.step},
+          {"compared", step.compared},
+          {"differing", step.differing},
+          {"blind", step.blind},
+          {"typical_error", step.typical_error}};
+}
+
+static void to_json(Json& json, const RunSummary& run) {
+  json = {{"path", run.path}, {"command", run.command}};
+}
+
+template <class T>
+static Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+std::string json_report(const Result& result) {
+  const Sensitivity& sensitivity = result.sensitivity;
+  const Json report = {{"verdict", name_of(result.verdict)},
+                       {"summary", headline(result)},
+                       {"findings", result.findings},
+                       {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},
+                       {"doubts", result.doubts},
+                       {"remarks", result.remarks},
+                       {"first_harmless", or_null(result.first_harmless)},
+                       {"sensitivity",
+                        {{"median", sensitivity.median},
+                         {"ninth_decile", sensitivity.ninth_decile},
+                         {"outputs", sensitivity.outputs},
+                         {"blind_outputs", sensitivity.blind_outputs},
+                         {"blind_from_step", or_null(sensitivity.blind_from_step)}}},
+                       {"steps", result.steps},
+                       {"snapshots", result.snapshots},
+                       {"manifest_differences", result.manifest_differences},
+                       {"runs", {{"a", result.runs[0]}, {"b", result.runs[1]}}},
+                       {"next", next_step(result).commands}};
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace numtrace

@@ -1,0 +1,267 @@
+#include "analyzer/report/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "trace/quoting.h"
+#include "trace/selector.h"
+
+namespace numtrace {
+namespace {
+
+constexpr size_t kMostNamed = 8;
+constexpr size_t kMostDifferences = 5;
+
+template <class T>
+std::string some_of(const std::vector<T>& items, size_t most = kMostNamed) {
+  const size_t shown = std::min(items.size(), most);
+  const std::string list =
+      fmt::format("{}", fmt::join(items.begin(), items.begin() + ptrdiff_t(shown), ", "));
+  return shown == items.size() ? list : fmt::format("{} and {} more", list, items.size() - shown);
+}
+
+void add_lines(Facts& facts, const std::string& label, const std::vector<std::string>& lines) {
+  for (const std::string& line : lines)
+    facts.emplace_back(&line == lines.data() ? label : "", line);
+}
+
+std::vector<std::string> difference_lines(const std::vector<Difference>& differences) {
+  std::vector<std::string> lines;
+  const auto shown = [](const std::string& text) { return text.empty() ? "not set" : text; };
+  for (const Difference& difference : differences) {
+    if (lines.size() == kMostDifferences && differences.size() > kMostDifferences + 1) {
+      lines.push_back(
+          fmt::format("and {} more, listed by --json", differences.size() - lines.size()));
+      break;
+    }
+    lines.push_back(fmt::format("{}: {} in A, {} in B", difference.what, shown(difference.a),
+                                shown(difference.b)));
+  }
+  return lines;
+}
+
+std::vector<std::string> names_in(const RegionSide& side) {
+  std::vector<std::string> names;
+  for (const auto& member : side.members) {
+    if (std::ranges::find(names, member.name) == names.end()) names.push_back(member.name);
+  }
+  return names;
+}
+
+// A generated kernel, or the one operator that the other run spells out in several.
+std::string culprit_name(const Finding& finding) {
+  for (const size_t side : {1, 0}) {
+    const auto& members = finding.sides[side].members;
+    if (!members.empty() && members.back().kind == OpKind::fused) return members.back().name;
+  }
+  for (const size_t side : {1, 0}) {
+    if (finding.sides[side].members.size() == 1) return finding.sides[side].members[0].name;
+  }
+  return finding.place.op;
+}
+
+void add_operators(Facts& facts, const Finding& finding) {
+  const std::vector<std::string> a = names_in(finding.sides[0]);
+  const std::vector<std::string> b = names_in(finding.sides[1]);
+  if (a == b) {
+    facts.emplace_back("operator", some_of(a));
+    if (a != finding.ops) facts.emplace_back("stands for", some_of(finding.ops));
+  } else {
+    facts.emplace_back("A runs", a.empty() ? "nothing here" : some_of(a));
+    facts.emplace_back("B runs", b.empty() ? "nothing here" : some_of(b));
+  }
+  std::vector<std::string> launched = finding.kernels;
+  std::erase_if(launched, [&](const std::string& kernel) {
+    return std::ranges::count(a, kernel) + std::ranges::count(b, kernel) > 0;
+  });
+  if (!launched.empty()) facts.emplace_back("kernels", some_of(launched, 3));
+  for (size_t side = 0; side < 2; ++side) {
+    const auto& members = finding.sides[side].members;
+    const auto kernel = std::find_if(members.rbegin(), members.rend(), [](const auto& member) {
+      return !member.generated_source.empty();
+    });
+    if (kernel != members.rend())
+      facts.emplace_back(side == 0 ? "A's code" : "B's code", kernel->generated_source);
+  }
+}
+
+std::string error_line(const Finding& finding) {
+  if (finding.kind == FindingKind::input) return format_error(finding.output_error) + " on entry";
+  std::string line = fmt::format("{} in, {} out", format_error(finding.input_error),
+                                 format_error(finding.output_error));
+  if (finding.kind != FindingKind::amplified && std::isfinite(finding.output_error) &&
+      finding.allowed_error < finding.output_error) {
+    line += fmt::format("; rounding explains up to {}", format_error(finding.allowed_error));
+  }
+  return line;
+}
+
+void add_recurrence(Facts& facts, const Finding& finding) {
+  if (finding.occurrences == 1) return;
+  std::string line = fmt::format("{} times in all", finding.occurrences);
+  if (finding.ranks.size() > 1) line += ", on ranks " + some_of(finding.ranks);
+  if (!finding.other_modules.empty()) line += ", also in " + some_of(finding.other_modules, 3);
+  facts.emplace_back("recurs", line);
+  if (finding.by_step.size() < 2) return;
+  std::vector<std::string> steps;
+  for (const StepError& entry : finding.by_step)
+    steps.push_back(fmt::format("{}: {}", entry.step, format_error(entry.error)));
+  facts.emplace_back("by step", some_of(steps, 6));
+}
+
+std::string coverage_line(const Coverage& coverage, char run) {
+  std::string line = fmt::format("{} of {} operators in {}", coverage.compared, coverage.ops, run);
+  std::vector<std::string> rest;
+  if (coverage.one_sided > 0) rest.push_back(fmt::format("{} only there", coverage.one_sided));
+  if (coverage.skipped > 0) rest.push_back(fmt::format("{} skipped", coverage.skipped));
+  if (coverage.lost > 0) rest.push_back(fmt::format("{} lost", coverage.lost));
+  if (coverage.kernel_outputs > 0) {
+    rest.push_back(fmt::format("{} of {} outputs of generated kernels",
+                               coverage.kernel_outputs_compared, coverage.kernel_outputs));
+  }
+  return rest.empty() ? line : fmt::format("{} ({})", line, some_of(rest));
+}
+
+std::string sensitivity_line(const Sensitivity& sensitivity) {
+  if (std::isinf(sensitivity.median))
+    return "most outputs were too far apart for a further fault to show";
+  std::string line =
+      fmt::format("a fault of {} in half of the outputs", format_error(sensitivity.median));
+  if (std::isfinite(sensitivity.ninth_decile)) {
+    line += fmt::format(", of {} in nine of ten", format_error(sensitivity.ninth_decile));
+  }
+  if (sensitivity.blind_outputs > 0)
+    line += fmt::format("; none in {} of {}", sensitivity.blind_outputs, sensitivity.outputs);
+  return line;
+}
+
+// A few evenly spaced steps, the last among them.
+std::string drift_line(const std::vector<StepSummary>& steps) {
+  constexpr size_t kShown = 6;
+  const size_t shown = std::min(steps.size(), kShown);
+  std::vector<std::string> entries;
+  for (size_t i = 0; i < shown; ++i) {
+    const StepSummary& step = steps[i * (steps.size() - 1) / (shown - 1)];
+    entries.push_back(fmt::format("{}: {}", step.step, format_error(step.typical_error)));
+  }
+  return "typical error by step, " + some_of(entries);
+}
+
+// The two commands without the words they begin and end with in common.
+Difference command_difference(const Result& result) {
+  std::vector<std::string> a = result.runs[0].command;
+  std::vector<std::string> b = result.runs[1].command;
+  const auto [a_rest, b_rest] = std::ranges::mismatch(a, b);
+  a.erase(a.begin(), a_rest);
+  b.erase(b.begin(), b_rest);
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a.pop_back();
+    b.pop_back();
+  }
+  const auto words = [](const auto& list) {
+    return list.empty() ? "nothing" : shell_command(list);
+  };
+  return {"command", words(a), words(b)};
+}
+
+}  // namespace
+
+std::string format_error(double error) {
+  return std::isfinite(error) ? fmt::format("{:.2g}", error) : "not finite";
+}
+
+std::string describe_place(const Place& place) {
+  return place.module.empty() ? place.op : place.op + " in " + place.module;
+}
+
+std::string headline(const Finding& finding) {
+  Place place = finding.place;
+  place.op = culprit_name(finding);
+  if (finding.modules.size() > 1) place.module = some_of(finding.modules, 3);
+  const std::string where = describe_place(place);
+  switch (finding.kind) {
+    case FindingKind::introduced:
+      return where + " puts out more error than its inputs explain";
+    case FindingKind::nonfinite:
+      return where + " gives NaN or inf where the other run does not";
+    case FindingKind::argument:
+      return where + " is called with different arguments";
+    case FindingKind::input:
+      return where + " is given different data";
+    case FindingKind::random:
+      return where + " draws different random numbers";
+    case FindingKind::amplified:
+      break;
+  }
+  return "no kernel is at fault, but rounding flipped a choice in " + where +
+         " and the runs parted";
+}
+
+std::string headline(const Result& result) {
+  if (!result.findings.empty()) return headline(result.findings[0]);
+  if (result.verdict == Verdict::inconclusive)
+    return "no fault was found, but " + result.doubts.at(0);
+  if (result.verdict == Verdict::identical) return "every compared value has the same bits";
+  return "bits differ, and rounding explains all of it";
+}
+
+Facts facts_of(const Finding& finding) {
+  const Place& place = finding.place;
+  Facts facts;
+  add_operators(facts, finding);
+  if (!place.module.empty() || finding.modules.size() > 1)
+    facts.emplace_back("module", some_of(finding.modules));
+  if (!place.range.empty()) facts.emplace_back("range", place.range);
+  if (!place.source.empty()) facts.emplace_back("source", place.source);
+  facts.emplace_back(
+      "when", fmt::format("step {}, {}, rank {}", place.step, phase_name(place.phase), place.rank));
+  facts.emplace_back("error", error_line(finding));
+  add_lines(facts, "differs", difference_lines(finding.differences));
+  if (finding.exact) std::ranges::move(facts_of(*finding.exact), std::back_inserter(facts));
+  add_recurrence(facts, finding);
+  if (!finding.note.empty()) facts.emplace_back("note", finding.note);
+  return facts;
+}
+
+Facts facts_of(const ExactFigures& figures) {
+  Facts facts{
+      {"exactly", fmt::format("{} of {} elements differ", figures.differing, figures.elements)}};
+  if (figures.differing == 0) return facts;
+  facts[0].second += fmt::format(
+      ", by at most {} absolute, {} relative, {} ulp", format_error(figures.max_absolute),
+      format_error(figures.max_relative), format_error(figures.max_ulps));
+  std::vector<std::string> worst;
+  for (const auto& element : figures.worst) {
+    worst.push_back(fmt::format("[{}]: {:.9g} in A, {:.9g} in B", fmt::join(element.index, ", "),
+                                element.a, element.b));
+  }
+  add_lines(facts, "worst", worst);
+  return facts;
+}
+
+Facts summary_of(const Result& result) {
+  Facts facts;
+  add_lines(facts, "Not covered", result.doubts);
+  if (const auto& row = result.first_harmless) {
+    facts.emplace_back("Harmless", fmt::format("bits first differ at {}, step {}, by {}",
+                                               describe_place(row->place), row->place.step,
+                                               format_error(row->error)));
+  }
+  if (result.steps.size() > 2 && result.steps.back().differing > 0)
+    facts.emplace_back("Drift", drift_line(result.steps));
+  std::vector<Difference> differences = result.manifest_differences;
+  if (result.runs[0].command != result.runs[1].command)
+    differences.insert(differences.begin(), command_difference(result));
+  add_lines(facts, "Runs differ", difference_lines(differences));
+  add_lines(facts, "Compared",
+            {coverage_line(result.coverage[0], 'A'), coverage_line(result.coverage[1], 'B')});
+  if (result.verdict != Verdict::identical && result.sensitivity.outputs > 0) {
+    facts.emplace_back("Could see", sensitivity_line(result.sensitivity));
+  }
+  add_lines(facts, "Note", result.remarks);
+  return facts;
+}
+
+}  // namespace numtrace
