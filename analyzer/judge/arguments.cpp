@@ -90,10 +90,8 @@ std::string describe_tensor(const Graph& graph, Index tensor) {
 std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a, const Node& b,
                                              double tolerance) {
   std::vector<Difference> found;
-  const auto tf32 = [](bool on) { return on ? "on" : "off"; };
-  if (uses_tf32(*graphs[0], a) != uses_tf32(*graphs[1], b)) {
-    found.push_back({"TF32", tf32(uses_tf32(*graphs[0], a)), tf32(uses_tf32(*graphs[1], b))});
-  }
+  note_difference(found, "float32 precision", std::string(product_precision(*graphs[0], a)),
+                  std::string(product_precision(*graphs[1], b)));
   if (same_arguments(graphs, a, b)) return found;
   for_common_fields(all_arguments(*graphs[0], a), all_arguments(*graphs[1], b),
                     [&](const std::string& name, const Field& x, const Field& y) {

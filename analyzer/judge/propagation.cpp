@@ -8,6 +8,7 @@ namespace {
 // The L2 distance between two roundings of nearly the same numbers, in units of roundoff.
 constexpr double kTwoRoundings = 0.6;
 constexpr double kTf32Roundoff = 0x1p-11;
+constexpr std::string_view kFullPrecision = "ieee";
 // Beyond this relative error, what a fault does downstream follows no model.
 constexpr double kGrossError = 0.05;
 
@@ -30,15 +31,16 @@ double underflow(DType dtype, double count) {
 
 }  // namespace
 
-bool uses_tf32(const Graph& graph, const Node& node) {
-  if (!multiplies_matrices(node.family) || node.input_count == 0) return false;
-  const Layout& layout = graph.layout(graph.inputs(node)[0]);
-  if (layout.device_type != DeviceType::cuda || layout.dtype != DType::float32) return false;
+std::string_view product_precision(const Graph& graph, const Node& node) {
+  if (!multiplies_matrices(node.family) || node.input_count == 0 ||
+      graph.tensors[graph.inputs(node)[0]].dtype != DType::float32) {
+    return kFullPrecision;
+  }
   const bool convolves =
       node.family == Family::convolution || node.family == Family::convolution_backward;
   const Fields& settings = graph.words.fields(node.op->settings);
-  const auto found = settings.find(convolves ? "cudnn_tf32" : "matmul_tf32");
-  return found != settings.end() && found->second.text == "true";
+  const auto found = settings.find(convolves ? "conv" : "matmul");
+  return found == settings.end() ? kFullPrecision : found->second.text;
 }
 
 Propagation::Propagation(const Graphs& graphs, const Alignment& alignment, size_t side,
@@ -145,8 +147,10 @@ Error Propagation::unread_output(const Node& node) const {
 // Rounding that an operand may undergo in only one of the runs, unseen.
 double Propagation::operand_rounding(const Node& node, Index input) const {
   const Index partner = alignment_.partners[side_][&node - graph_.nodes.data()];
-  if (uses_tf32(graph_, node) && (partner == kNone || uses_tf32(other_, other_.nodes[partner]))) {
-    return kTf32Roundoff;
+  const std::string_view precision = product_precision(graph_, node);
+  if (precision != kFullPrecision &&
+      (partner == kNone || product_precision(other_, other_.nodes[partner]) == precision)) {
+    return precision == "tf32" ? kTf32Roundoff : unit_roundoff(DType::bfloat16);
   }
   // The other run may have kept this operand in registers, at another precision.
   const bool is_computed = graph_.tensors[input].writer_count > 0;

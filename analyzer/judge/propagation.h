@@ -13,8 +13,8 @@ namespace numtrace {
 // The relative error left in each storage by earlier windows.
 using CarriedErrors = std::unordered_map<uint64_t, double>;
 
-// Whether the node multiplies float32 matrices at TF32's precision.
-bool uses_tf32(const Graph& graph, const Node& node);
+// The precision at which the node multiplies float32 matrices: "ieee", "tf32" or "bf16".
+std::string_view product_precision(const Graph& graph, const Node& node);
 
 // Carries error through one run's data flow. The caller visits tensors in order, asks what is
 // expected of each, and stores in `error` what it then knows.
