@@ -9,6 +9,7 @@
 
 #include "cli/terminal.h"
 #include "cli/verbs.h"
+#include "collector/hdf5/crash_report.h"
 
 namespace numtrace {
 namespace {
@@ -55,6 +56,7 @@ int dispatch(const std::vector<std::string>& words) {
 }  // namespace numtrace
 
 int main(int argc, char** argv) {
+  numtrace::hdf5::report_crashes(numtrace::kExitError);
   try {
     const int status = numtrace::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");

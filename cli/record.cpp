@@ -81,14 +81,12 @@ int run_record(const Arguments& arguments) {
   export_variables({{"NUMTRACE_OUT", output}, {kSpoolVariable, folder}});
 
   const Ending ending = run_command(folder, launch);
-  const int status = ending.kind == EndingKind::signaled ? 128 + ending.code : ending.code;
   try {
     write_trace(folder);
   } catch (const std::runtime_error& error) {
-    notify(error.what());
-    return status == 0 ? kExitError : status;
+    notify(error.what());  // The job has done its work, and must not fail for ours.
   }
-  return status;
+  return ending.kind == EndingKind::signaled ? 128 + ending.code : ending.code;
 }
 
 }  // namespace

@@ -1,9 +1,13 @@
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 
 add_library(numtrace_collector STATIC
   collect.cpp
+  hdf5/crash_report.cpp
+  hdf5/filters.cpp
   hdf5/handle.cpp
   hdf5/objects.cpp
   info.cpp
@@ -13,6 +17,7 @@ add_library(numtrace_collector STATIC
   ranks.cpp
   read/fingerprint_cache.cpp
   read/locate.cpp
+  read/stored_column.cpp
   read/stored_trace.cpp
   read/table_reader.cpp
   read/trace_set.cpp
@@ -30,7 +35,9 @@ add_library(numtrace_collector STATIC
 )
 # Most of these files are shorter than the headers that they share.
 set_target_properties(numtrace_collector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+set_source_files_properties(hdf5/filters.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_include_directories(numtrace_collector SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR})
 target_link_libraries(numtrace_collector
   PUBLIC numtrace_trace Threads::Threads
-  PRIVATE HDF5::HDF5 nlohmann_json::nlohmann_json
+  PRIVATE HDF5::HDF5 ${DEFLATE_LIBRARY} nlohmann_json::nlohmann_json
 )

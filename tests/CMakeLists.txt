@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_custom_target(native_tests)
+
 # numtrace_add_test(NAME SOURCES ... LIBRARIES ...)
 function(numtrace_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
@@ -8,7 +10,9 @@ function(numtrace_add_test name)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+  add_dependencies(native_tests ${name})
 endfunction()
 add_subdirectory(fingerprint)
 add_subdirectory(collector)
+add_subdirectory(fuzz)
 add_subdirectory(trace)

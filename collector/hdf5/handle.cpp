@@ -1,5 +1,7 @@
 #include "collector/hdf5/handle.h"
 
+#include "collector/hdf5/crash_report.h"
+
 namespace numtrace::hdf5 {
 namespace {
 
@@ -31,12 +33,15 @@ void fail(std::string_view what) {
 }
 
 Lock::Lock() : lock_(library_mutex()) {
+  ++lock_depth;
   thread_local bool prepared = false;
   if (std::exchange(prepared, true)) return;
   H5dont_atexit();  // Its exit handler crashes on a file that could not be closed.
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   H5PLset_loading_state(0);  // A file must not be able to make us load a library.
 }
+
+Lock::~Lock() { --lock_depth; }
 
 Handle::~Handle() {
   if (!is_open()) return;

@@ -29,6 +29,9 @@ Result check(Result result, std::string_view what) {
 class Lock {
  public:
   Lock();
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
 
  private:
   std::unique_lock<std::recursive_mutex> lock_;

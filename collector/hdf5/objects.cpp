@@ -5,14 +5,11 @@
 namespace numtrace::hdf5 {
 namespace {
 
-constexpr size_t kChunkCacheSize = size_t{300} << 10U;  // For each open dataset: two chunks.
-constexpr uint64_t kLargestChunk = uint64_t{1} << 20U;  // Elements.
-
 Handle file_access() {
   Handle access(H5Pcreate(H5P_FILE_ACCESS), "no access list");
   // A trace is never changed in place, and locks fail on many shared file systems.
   H5Pset_file_locking(access.id(), false, true);
-  H5Pset_cache(access.id(), 0, 13, kChunkCacheSize, 1.0);
+  H5Pset_cache(access.id(), 0, 1, 0, 1.0);  // Chunks are written and read whole, once.
   return access;
 }
 
@@ -26,16 +23,6 @@ Handle open_member(const Handle& parent, const std::string& name, H5I_type_t typ
   Handle member(H5Oopen(parent.id(), name.c_str(), H5P_DEFAULT), name);
   if (H5Iget_type(member.id()) != type) throw Error(name + " is of the wrong kind");
   return member;
-}
-
-void check_chunks(const Handle& creation, const std::string& name) {
-  std::array<hsize_t, H5S_MAX_RANK> sizes{};
-  const int rank = check(H5Pget_chunk(creation.id(), sizes.size(), sizes.data()), name);
-  uint64_t elements = 1;
-  for (const hsize_t size : std::span(sizes).first(rank)) {
-    elements *= size;  // A chunk's sizes have 32 bits.
-    if (elements > kLargestChunk) throw Error(name + " has oversized chunks");
-  }
 }
 
 }  // namespace
@@ -67,7 +54,6 @@ Handle open_dataset(const Handle& parent, const std::string& name) {
   if (layout == H5D_VIRTUAL || H5Pget_external_count(creation.id()) != 0) {
     throw Error(name + " is stored outside the file");
   }
-  if (layout == H5D_CHUNKED) check_chunks(creation, name);
   return dataset;
 }
 
@@ -101,6 +87,8 @@ void read_array(const Handle& dataset, void* data, uint64_t size) {
     overflow = overflow || __builtin_mul_overflow(stored, extent, &stored);
   }
   if (!is_plain || overflow || stored != size) throw Error("an array has the wrong type or size");
+  const Handle creation(H5Dget_create_plist(dataset.id()), "no creation list");
+  if (H5Pget_layout(creation.id()) == H5D_CHUNKED) throw Error("an array is stored in chunks");
   if (size == 0) return;
   check(H5Dread(dataset.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, data),
         "cannot read an array");

@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "collector/hdf5/handle.h"
-#include "collector/schema.h"
+#include "collector/read/stored_column.h"
 
 namespace numtrace {
 
@@ -15,19 +14,18 @@ class ColumnReader {
   // Reading more than `max_bytes` of rows at once is refused.
   ColumnReader(const hdf5::Handle& parent, const Table& table, uint64_t max_bytes);
 
-  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] uint64_t size() const { return columns_.empty() ? 0 : columns_.front().size(); }
 
   // Throws unless these rows exist and may be read at once.
   void check_range(uint64_t first, uint64_t count) const;
 
  protected:
-  void fill(uint64_t first, uint64_t count, void* rows) const;
+  void fill(uint64_t first, uint64_t count, void* rows);
 
  private:
   const Table& table_;
   uint64_t max_bytes_;
-  std::vector<hdf5::Handle> datasets_;
-  uint64_t size_ = 0;
+  std::vector<StoredColumn> columns_;
 };
 
 template <typename Row>
@@ -36,13 +34,13 @@ class TableReader : public ColumnReader {
   TableReader(const hdf5::Handle& parent, uint64_t max_bytes)
       : ColumnReader(parent, table_of<Row>(), max_bytes) {}
 
-  [[nodiscard]] std::vector<Row> read(uint64_t first, uint64_t count) const {
+  [[nodiscard]] std::vector<Row> read(uint64_t first, uint64_t count) {
     check_range(first, count);
     std::vector<Row> rows(count);
     fill(first, count, rows.data());
     return rows;
   }
-  [[nodiscard]] std::vector<Row> read_all() const { return read(0, size()); }
+  [[nodiscard]] std::vector<Row> read_all() { return read(0, size()); }
 };
 
 }  // namespace numtrace

@@ -37,7 +37,7 @@ Window WindowReader::read(OpId begin, OpId end) {
   return window;
 }
 
-void WindowReader::read_writers(Window& window) const {
+void WindowReader::read_writers(Window& window) {
   if (window.values.empty()) return;
   const uint64_t first = window.values.front().first_writer;
   uint64_t count = 0;
@@ -51,14 +51,14 @@ void WindowReader::read_writers(Window& window) const {
   for (const Writer& writer : writers) window.writers.push_back(writer.value);
 }
 
-void WindowReader::read_launches(Window& window) const {
+void WindowReader::read_launches(Window& window) {
   const uint32_t first = window.ops.front().first_launch;
   for (Operator& op : window.ops) op.first_launch -= first;
   window.launches =
       launches_.read(first, window.ops.back().first_launch + window.ops.back().launch_count);
 }
 
-uint64_t WindowReader::first_sample_of(uint64_t value) const {
+uint64_t WindowReader::first_sample_of(uint64_t value) {
   uint64_t low = 0;
   for (uint64_t high = samples_.size(); low < high;) {
     const uint64_t middle = (low + high) / 2;

@@ -18,9 +18,9 @@ class WindowReader {
   Window read(OpId begin, OpId end);
 
  private:
-  void read_writers(Window& window) const;
-  void read_launches(Window& window) const;
-  [[nodiscard]] uint64_t first_sample_of(uint64_t value) const;
+  void read_writers(Window& window);
+  void read_launches(Window& window);
+  [[nodiscard]] uint64_t first_sample_of(uint64_t value);
 
   std::mutex mutex_;
   const Process& process_;

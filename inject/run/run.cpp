@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
@@ -18,16 +19,9 @@
 namespace numtrace {
 namespace {
 
-// A forked child inherits the exit handler, but not the right to the spool.
-struct OwnedSpool {
-  SpoolWriter* spool;
-  pid_t owner;
-};
-
-void note_exit_status(int status, void* argument) {
-  const auto* owned = static_cast<const OwnedSpool*>(argument);
-  if (owned->owner == getpid()) owned->spool->set_ending({EndingKind::exited, status & 0xff});
-}
+// A forked child inherits these, but not the right to the spool.
+std::atomic<SpoolWriter*> own_spool = nullptr;
+std::atomic<pid_t> spool_owner = 0;
 
 // Done by the one process of a launch that created the folder.
 void begin_launch(const std::filesystem::path& folder, const RecordOptions& options) {
@@ -69,7 +63,10 @@ SpoolWriter* open_process_spool(const RecordOptions& options, const Placement& p
   auto* spool = new SpoolWriter(path, self, options.max_size, [](std::string_view reason) {
     warn("recording stopped, the program goes on: " + std::string(reason));
   });
-  on_exit(note_exit_status, new OwnedSpool{spool, getpid()});
+  own_spool = spool;
+  if (spool_owner.exchange(getpid()) == 0) {
+    on_exit([](int status, void* /*argument*/) { note_exit_status(status); }, nullptr);
+  }
   write_process_manifest(*spool, placement);
   return spool;
 }
@@ -93,6 +90,10 @@ JoinedRun join_run() {
     warn(std::string("nothing is recorded: ") + error.what());
   }
   return run;
+}
+
+void note_exit_status(int status) {
+  if (spool_owner == getpid()) own_spool.load()->set_ending({EndingKind::exited, status & 0xff});
 }
 
 void warn(std::string_view message) {

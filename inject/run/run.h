@@ -24,6 +24,9 @@ struct JoinedRun {
 // that a failure of the spool gets its one warning. It throws nothing but std::bad_alloc.
 JoinedRun join_run();
 
+// For ways out that skip the exit handlers. Safe in a signal handler and after vfork().
+void note_exit_status(int status);
+
 // One line on standard error, after "numtrace: ".
 void warn(std::string_view message);
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 
 namespace numtrace {
@@ -114,6 +115,35 @@ void append_rich_operator(SpoolWriter& spool) {
                     .phase = Phase::backward};
   spool.add_gap({.reason = spool.add_string("late"), .kind = GapKind::late_start});
   spool.add_operator({op, values, {}, launches, samples});
+}
+
+void write_bytes(const std::filesystem::path& path, std::string_view bytes) {
+  std::filesystem::remove(path);  // Truncating instead makes some file systems flush.
+  std::ofstream(path, std::ios::binary) << bytes;
+}
+
+uint64_t read_everything(TraceSource& trace) {
+  uint64_t sum = 0;
+  for (size_t index = 0; index < trace.run().processes.size(); ++index) {
+    const Process& process = trace.run().processes[index];
+    constexpr uint32_t kWindow = 4096;
+    for (OpId begin = 0; begin < process.op_count; begin += kWindow) {
+      const Window window = trace.read(index, begin, begin + kWindow);
+      for (const Operator& op : window.ops) {
+        sum += process.strings.at(op.name).size() + process.scopes.at(op.scope).line;
+      }
+      for (const Value& value : window.values) {
+        sum += process.sizes(process.layouts.at(value.layout)).size();
+        if (value.writer_count != 0) sum += window.writers.at(value.first_writer);
+        if (value.status == Status::read) sum += window.fingerprints.at(value.fingerprint).count;
+        if (value.snapshot != kNone) sum += trace.snapshot(index, value.snapshot).size();
+      }
+      for (const Sample& sample : window.samples) {
+        sum += window.fingerprints.at(sample.fingerprint).count;
+      }
+    }
+  }
+  return sum;
 }
 
 }  // namespace numtrace

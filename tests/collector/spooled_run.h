@@ -54,4 +54,9 @@ bool is_chain(const Window& window);
 // One operator that uses every table.
 void append_rich_operator(SpoolWriter& spool);
 
+void write_bytes(const std::filesystem::path& path, std::string_view bytes);
+
+// Follows every id, as the analyzer would. Returns a sum of what it found.
+uint64_t read_everything(TraceSource& trace);
+
 }  // namespace numtrace

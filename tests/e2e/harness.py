@@ -39,6 +39,13 @@ def run(*command, env=None, cwd=None, status=0, **options):
     return done
 
 
+def start(*command, env=None, **options):
+    """Starts a command whose output can be read while it runs."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    words = [str(word) for word in command]
+    return subprocess.Popen(words, env=environment(env), text=True, **pipes | options)
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -38,3 +38,9 @@ def read_rows(table):
 def operator_names(path, index=0):
     process = read_process(path, index)
     return [process.strings[op.name] for op in process.operators]
+
+
+def additions_by_process(path):
+    """For traces of programs/count_up.py."""
+    count = read_info(path)["process_count"]
+    return [operator_names(path, index).count("aten::add") for index in range(count)]

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,6 +31,17 @@ int reserve_space(int file, uint64_t start, uint64_t size) {
     error = posix_fallocate(file, static_cast<off_t>(start), static_cast<off_t>(size));
   } while (error == EINTR);
   return error;
+}
+
+// The program needs the disk too, and so does the trace, which is smaller than its spool.
+void require_room_to_spare(const std::string& path, uint64_t written, uint64_t wanted) {
+  constexpr uint64_t kSpare = uint64_t{512} << 10U;
+  struct statvfs disk {};
+  if (written <= kSpoolHeaderSize || statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0)
+    return;
+  if (uint64_t{disk.f_bavail} * disk.f_frsize < written + 2 * wanted + kSpare) {
+    throw std::runtime_error("the disk is nearly full");
+  }
 }
 
 std::span<std::byte> map_range(const std::string& path, int flags, uint64_t start, uint64_t size) {
@@ -73,7 +85,8 @@ void MappedLog::move_window(size_t needed) {
   }
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   const uint64_t start = end_ / page * page;
-  const uint64_t ahead = std::max(needed, std::clamp(end_, kSmallestWindow, kLargestWindow));
+  const uint64_t ahead = std::max(needed, std::clamp(end_ / 4, kSmallestWindow, kLargestWindow));
+  require_room_to_spare(path_, end_, ahead);
   const auto next = map_range(path_, 0, start, std::min(end_ + ahead, byte_budget_) - start);
   if (!window_.empty()) munmap(window_.data(), window_.size());
   window_ = next;

@@ -1,0 +1,80 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "collector/collect.h"
+#include "tests/collector/spooled_run.h"
+#include "trace/text.h"
+
+namespace numtrace {
+namespace {
+
+std::filesystem::path write_small_trace(const std::filesystem::path& path) {
+  SpooledRun run(path);
+  const auto spool = run.add_process();
+  append_chain(*spool, 50);
+  append_rich_operator(*spool);
+  return collect(run.folder()).path;
+}
+
+TEST(Damage, AFlippedBitIsAnErrorOrChangesNoNumber) {
+  const ScratchFolder scratch;
+  const std::string sound = read_file(write_small_trace(scratch / "sound.h5"));
+  std::mt19937 random(1);
+  int errors = 0;
+  for (int round = 0; round < 300; ++round) {
+    std::string bytes = sound;
+    bytes[random() % bytes.size()] ^= static_cast<char>(1U << random() % 8);
+    write_bytes(scratch / "damaged.h5", bytes);
+    try {
+      const auto trace = open_trace(scratch / "damaged.h5");
+      read_everything(*trace);
+      EXPECT_TRUE(is_chain(trace->read(0, 0, 50)));
+    } catch (const TraceError&) {
+      ++errors;
+    }
+  }
+  EXPECT_GT(errors, 100);
+}
+
+TEST(Damage, ATruncatedTraceIsAnError) {
+  const ScratchFolder scratch;
+  const auto path = write_small_trace(scratch / "run.h5");
+  for (auto size = std::filesystem::file_size(path) - 1; size > 0; size /= 2) {
+    std::filesystem::resize_file(path, size);
+    EXPECT_THROW(open_trace(path), TraceError) << size;
+  }
+}
+
+TEST(Damage, AFlippedBitInASpoolCostsOnlyWhatFollows) {
+  const ScratchFolder scratch;
+  SpooledRun run(scratch / "run.h5");
+  append_chain(*run.add_process(), 100);
+  std::string bytes = read_file(run.folder() / "0.frames");
+  bytes[60'000] ^= 1;
+  write_bytes(run.folder() / "0.frames", bytes);
+
+  const auto trace = open_trace(scratch / "run.h5");
+  const Process& process = trace->run().processes.at(0);
+  EXPECT_GT(process.op_count, 50U);
+  EXPECT_TRUE(is_chain(trace->read(0, 0, process.op_count)));
+  EXPECT_EQ(process.gaps.at(0).kind, GapKind::lost);
+}
+
+// Written by numtrace 0.1.0 as write_small_trace does. It must never be written anew.
+TEST(Format1, StaysReadable) {
+  const auto trace = open_trace(NUMTRACE_FIXTURES "/format-1.h5");
+  const Process& process = trace->run().processes.at(0);
+  EXPECT_EQ(trace->run().format_version, 1U);
+  EXPECT_TRUE(is_chain(trace->read(0, 0, 50)));
+  const Window window = trace->read(0, 50, 51);
+  EXPECT_EQ(process.strings[window.ops.at(0).name], "fused_0");
+  EXPECT_EQ(window.ops[0].phase, Phase::backward);
+  EXPECT_EQ(process.scopes[window.ops[0].scope].line, 21U);
+  EXPECT_EQ(process.strings[window.launches.at(0).name], "gemm");
+  EXPECT_EQ(window.samples.at(0).sample, 3U);
+  EXPECT_EQ(trace->snapshot(0, window.values.at(1).snapshot).size(), 16U);
+}
+
+}  // namespace
+}  // namespace numtrace
