@@ -57,7 +57,7 @@ Error measured_error(const Error& expected, const Distance& distance, bool expla
   if (explained && !expected.unbounded && expected.absolute == 0 && expected.relative > 0) {
     error.relative = distance.relative();
   } else {
-    error.absolute = distance.absolute;
+    error.absolute = error.unbounded ? distance.norm : distance.absolute;
   }
   return error;
 }

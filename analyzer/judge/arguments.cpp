@@ -40,6 +40,24 @@ bool same_arguments(const Graphs& graphs, const Node& a, const Node& b) {
          std::ranges::equal(graphs[0]->literals(a), graphs[1]->literals(b), same_literal);
 }
 
+// Whether one number is the other, rounded to a 16-bit type.
+bool is_rounded_copy(const Field& a, const Field& b) {
+  if (!a.fractional || !b.fractional || a.numbers.size() != 1 || b.numbers.size() != 1)
+    return false;
+  const auto rounds_to = [](double fine, double coarse, DType dtype) {
+    const int exponent = std::max<int>(std::ilogb(fine), dtype_info(dtype).min_exponent);
+    const double unit = std::ldexp(2 * unit_roundoff(dtype), exponent);
+    return coarse != 0 && std::nearbyint(fine / unit) * unit == coarse;
+  };
+  return std::ranges::any_of(std::array{DType::bfloat16, DType::float16}, [&](DType dtype) {
+    // A round number like 1 is a choice, not the rounding of 1.001.
+    const auto is_rounding = [&](const Field& fine, const Field& coarse) {
+      return coarse.text.size() > 6 && rounds_to(fine.numbers[0], coarse.numbers[0], dtype);
+    };
+    return is_rounding(a, b) || is_rounding(b, a);
+  });
+}
+
 // Infinite unless both are numbers, or lists of as many.
 double relative_gap(const Field& a, const Field& b) {
   if (a.text == b.text) return 0;
@@ -98,7 +116,7 @@ std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a
                       const double allowed =
                           x.fractional || y.fractional ? std::max(tolerance, kSameNumber) : 0;
                       if (!says_how_it_is_stored(name) && !std::isinf(tolerance) &&
-                          relative_gap(x, y) > allowed) {
+                          relative_gap(x, y) > allowed && !is_rounded_copy(x, y)) {
                         found.push_back({"argument " + name, x.text, y.text});
                       }
                     });

@@ -24,6 +24,30 @@ bool is_one_to_one(const Graphs& graphs, const Alignment& alignment, const Regio
   return alignment.partners[0][a] == graphs[1]->tensors[region.outputs[1][0]].node;
 }
 
+// The largest relative error among the compared tensors on the region's edge.
+double error_entering(const Graphs& graphs, const Alignment& alignment, const Standings& standings,
+                      const Region& region, const Pair& failed) {
+  double largest = 0;
+  for (size_t side = 0; side < 2; ++side) {
+    const Graph& graph = *graphs[side];
+    const auto take = [&](Index tensor) {
+      if (standings[side][tensor] != Standing::checked) return false;
+      largest = std::max(largest, alignment.pair(side, tensor)->distance.relative());
+      return true;
+    };
+    std::ranges::for_each(graph.writers(failed.tensor[side]), take);
+    for (const Index output : region.outputs[side]) {
+      if (graph.node_of(output).op->kind == OpKind::fused && !region.outputs[1 - side].empty() &&
+          graphs[1 - side]->node_of(region.outputs[1 - side][0]).op->kind != OpKind::fused)
+        continue;
+      for (const Index input : graph.inputs(graph.node_of(output))) {
+        if (!take(input)) std::ranges::for_each(graph.writers(input), take);
+      }
+    }
+  }
+  return largest;
+}
+
 FindingKind kind_of(const Graphs& graphs, const Region& region, const Failure& failure) {
   if (failure.outcome == Outcome::flipped) return FindingKind::amplified;
   const auto from_outside = [&](size_t side) {
@@ -62,8 +86,7 @@ std::string note_for(FindingKind kind, const Region& region, DType dtype) {
 }  // namespace
 
 Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Standings& standings,
-                   size_t lead, const Failure& failure,
-                   const std::function<double(Index input)>& input_error) {
+                   size_t lead, const Failure& failure) {
   const Pair& pair = failure.pair;
   const Region region = find_region(graphs, standings, pair, lead);
   const Both<const Tensor*> tensors{&graphs[0]->tensors[pair.tensor[0]],
@@ -77,11 +100,7 @@ Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Stand
   finding.allowed_error = failure.allowed_error;
   finding.ranks = {finding.place.rank};
   finding.by_step = {{finding.place.step, finding.output_error}};
-  for (const Index output : region.outputs[lead]) {
-    for (const Index input : graphs[lead]->inputs(graphs[lead]->node_of(output))) {
-      finding.input_error = std::max(finding.input_error, input_error(input));
-    }
-  }
+  finding.input_error = error_entering(graphs, alignment, standings, region, pair);
   std::vector<Difference> first = failure.arguments;
   if (pair.distance.nonfinite_differs)
     first.push_back(describe_nonfinite(*tensors[0]->print, *tensors[1]->print));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "analyzer/judge/causes.h"
@@ -17,9 +16,7 @@ struct Failure {
 };
 
 // Finds the region behind a failure and says what kind of cause it is.
-// `input_error` gives the measured relative error of an input on the leading side, if any.
 Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Standings& standings,
-                   size_t lead, const Failure& failure,
-                   const std::function<double(Index input)>& input_error);
+                   size_t lead, const Failure& failure);
 
 }  // namespace numtrace

@@ -168,7 +168,11 @@ class WindowJudge {
     const bool blamed =
         outcome == Outcome::excessive || (outcome == Outcome::flipped && known.cause == kNone);
     if (blamed) {
-      known.cause = blame({*pair, outcome, allowed, std::move(arguments)});
+      const bool again = is_output && blamed_node_ == &node && outcome == Outcome::excessive &&
+                         node.op->kind != OpKind::fused;
+      known.cause =
+          again ? causes_.size() - 1 : blame({*pair, outcome, allowed, std::move(arguments)});
+      blamed_node_ = is_output && outcome == Outcome::excessive ? &node : nullptr;
       known.hops = 0;
     }
     if (known.cause != kNone) follow_cause(node, *pair, expected, blamed, known);
@@ -192,20 +196,8 @@ class WindowJudge {
     vouch_for_sources(*graphs_[side], alignment_.resized[side], tensor, standings_[side]);
   }
 
-  [[nodiscard]] double measured_input_error(Index input) const {
-    const auto measured = [&](Index tensor) {
-      if (standings_[lead_][tensor] != Standing::checked) return 0.0;
-      return alignment_.pair(lead_, tensor)->distance.relative();
-    };
-    double error = measured(input);
-    if (standings_[lead_][input] == Standing::checked) return error;
-    for (const Index writer : graph_.writers(input)) error = std::max(error, measured(writer));
-    return error;
-  }
-
   CauseId blame(const Failure& failure) {
-    Cause cause = assign_blame(graphs_, alignment_, standings_, lead_, failure,
-                               [&](Index input) { return measured_input_error(input); });
+    Cause cause = assign_blame(graphs_, alignment_, standings_, lead_, failure);
     for (size_t side = 0; side < 2; ++side)
       cause.finding.sides[side].process = setup_.processes[side];
     if (setup_.exact_figures) cause.finding.exact = setup_.exact_figures(graphs_, failure.pair);
@@ -226,9 +218,11 @@ class WindowJudge {
     Cause& cause = causes_[known.cause];
     const Tensor& tensor = graph_.tensors[pair.tensor[lead_]];
     const double error = relative_error(pair.distance);
+    // Models overestimate by a few times, so an output must fall further below than a view.
     const bool collapsed =
-        expected.unbounded || pair.distance.absolute < expected.total(pair.distance.norm) / 10;
-    if (!is_origin && error <= kAmbientMargin * cause.ambient && (cause.is_flip() || collapsed)) {
+        pair.distance.absolute * (tensor.is_output ? 10 : 3) <= expected.total(pair.distance.norm);
+    const double ambient = std::max(cause.ambient, unit_roundoff(tensor.dtype));
+    if (!is_origin && error <= kAmbientMargin * ambient && (cause.is_flip() || collapsed)) {
       cause.reconverged = true;
       known.cause = kNone;
       return;
@@ -364,6 +358,7 @@ class WindowJudge {
   std::vector<Error> expected_there_;
   Standings standings_;
   std::vector<Cause> causes_;
+  const Node* blamed_node_ = nullptr;  // One fault may show in several of its outputs.
 };
 
 }  // namespace

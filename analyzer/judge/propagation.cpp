@@ -201,7 +201,6 @@ Error Propagation::expect_output(const Node& node, Index output) {
   }
   Error expected = inherited_flags(node);
   expected.coarse |= is_coarse(tensor.dtype);
-  if (expected.unbounded) return expected;
 
   operands_.clear();
   double roundoff = unit_roundoff(tensor.dtype);
@@ -230,7 +229,7 @@ Error Propagation::expect_output(const Node& node, Index output) {
   } else {
     expected.flip = std::hypot(expected.flip, own_flips);
   }
-  expected.unbounded = !std::isfinite(expected.absolute + expected.relative + expected.flip);
+  expected.unbounded |= !std::isfinite(expected.absolute + expected.relative + expected.flip);
   return expected;
 }
 
