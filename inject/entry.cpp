@@ -6,7 +6,11 @@
 // - Let no exception out. On failure, warn once, mark the trace and let the program go on.
 // - Destroy nothing at exit, when other threads may still be recording.
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "inject/recorder/containment.h"
+#include "inject/run/run.h"
 #include "inject/torch/adapter.h"
 
 namespace {
@@ -20,4 +24,10 @@ namespace {
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   numtrace::contained(numtrace::watch_for_torch);
   return 1;
+}
+
+// The children of multiprocessing leave this way, and must not be taken for crashed.
+extern "C" [[gnu::visibility("default")]] void _exit(int status) {
+  numtrace::note_exit_status(status);
+  for (;;) syscall(SYS_exit_group, status);
 }

@@ -35,7 +35,7 @@ def finished(counter):
 
 def collector_of(trace):
     (folder,) = Path().glob(f"{trace}.*.spool")
-    return folder, os.pidfd_open(int(os.readlink(folder / "owner.0").split("-")[-1]))
+    return folder, int(os.readlink(folder / "owner.0").split("-")[-1])
 
 
 def run_round(trace, victims, moment):
@@ -60,7 +60,8 @@ def run_round(trace, victims, moment):
                 time.sleep(0.001)
         time.sleep(moment.uniform(0, 0.02))
         with contextlib.suppress(ProcessLookupError):
-            signal.pidfd_send_signal(collector, signal.SIGKILL)
+            if folder.exists():  # Afterwards its process id may be another's.
+                os.kill(collector, signal.SIGKILL)
     os.waitpid(job, 0)
     print(trace, victims, finished(counter), flush=True)
 
