@@ -24,6 +24,8 @@ enum class Use : uint8_t {
   maybe_written,
   // An output that holds uninitialised bytes: its consumers do not read it either.
   garbage,
+  // An output that is not there yet. The caller knows its fingerprint, and has set it.
+  arriving,
 };
 
 // A tensor that an operator reads or writes. Of `value`, the caller sets `name`, `index`, `origin`

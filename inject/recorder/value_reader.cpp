@@ -36,7 +36,7 @@ void ValueReader::read_output(const OpEvent& event, Operand& output, ValueId id,
                      .tainted = event.tainted});
     }
   }
-  if (!readable) return;
+  if (!readable || output.use == Use::arriving) return;
   const Storage::Reading reading = read(event, output, reads, nullptr);
   output.value.fingerprint = reading.fingerprint;
   if (output.storage) output.storage->remember(reading);

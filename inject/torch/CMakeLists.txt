@@ -14,8 +14,11 @@ add_library(numtrace_torch STATIC
   arguments.cpp
   boot.cpp
   forward_links.cpp
+  generated_code.cpp
   hooks.cpp
+  kernel_call.cpp
   locator.cpp
+  native_inductor.cpp
   native_recording.cpp
   native_self_check.cpp
   operator_call.cpp

@@ -24,12 +24,12 @@ void Locator::keep_count(Recorder& recorder) {
   } else if (!stack_->in_optimizer && std::exchange(in_compiled_step_, false)) {
     recorder.end_optimizer_step();
   }
-  if (stack_->root && !stack_->root.is_marked()) begin_root_call(recorder);
+  if (stack_->root && !stack_->root.is_marked()) begin_root_call(recorder, stack_->modules.back());
 }
 
-void Locator::begin_root_call(Recorder& recorder) {
+void Locator::begin_root_call(Recorder& recorder, python::Object* root) {
   const python::Gil gil;
-  const python::Ref starts_step = call_hook("begin_root_call", python::build("(O)", stack_->modules.back()));
+  const python::Ref starts_step = call_hook("begin_root_call", python::build("(O)", root));
   recorder.begin_root_call(python::api.PyObject_IsTrue(starts_step.get()) == 1);
   session_.settings.refresh();
   if (session_.seen_cuda) session_.schemas.learn_all();

@@ -16,6 +16,8 @@ class Locator {
   bool look();
   // Counts the root calls and steps that have begun since the last operator.
   void keep_count(Recorder& recorder);
+  // Takes the GIL.
+  void begin_root_call(Recorder& recorder, python::Object* root);
   // Sets the scope, the phase and the forward operator.
   void place(Recorder& recorder, Operator& row, bool may_ask);
 
@@ -33,7 +35,6 @@ class Locator {
 
  private:
   [[nodiscard]] Phase phase(const Recorder& recorder) const;
-  void begin_root_call(Recorder& recorder);
 
   Session& session_;
   StackReader reader_;

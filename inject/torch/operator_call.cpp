@@ -17,6 +17,7 @@ void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
                                std::span<const IValue> values) {
   schema_ = known.schema;
   written_.clear();
+  non_blocking_ = schema_->non_blocking >= 0 && !is_switched_off(schema_->non_blocking, values);
   Operator& row = event_.row;
   row.name = known.name;
   row.overload = known.overload;
@@ -77,8 +78,25 @@ bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
       read_result(recorder, tensor, index, i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
     });
   }
+  if (non_blocking_) note_copies_in_flight(recorder);
   if (schema_->hidden_writes) recorder.distrust_fingerprints();
   return real || !event_.inputs.empty();
+}
+
+// The host does not have the data yet, but a plain copy will have its source's fingerprint.
+void OperatorCall::note_copies_in_flight(Recorder& recorder) {
+  for (size_t i = 0; i < std::min(event_.inputs.size(), event_.outputs.size()); ++i) {
+    const Operand& source = event_.inputs[i];
+    Operand& copy = event_.outputs[i];
+    if (source.layout->on_host() || !copy.layout->on_host()) continue;
+    if (source.value.status == Status::pending && source.layout->bytes == copy.layout->bytes &&
+        source.layout->row.dtype == copy.layout->row.dtype) {
+      copy.use = Use::arriving;
+      copy.value.fingerprint = source.value.fingerprint;
+    } else {
+      copy.value.reason = recorder.intern("a non-blocking copy is still on its way");
+    }
+  }
 }
 
 void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,

@@ -35,12 +35,14 @@ class OperatorCall {
 
   void read_tensors(Recorder& recorder, StringId name, size_t index, std::span<const IValue> values);
   void read_collective(Recorder& recorder, std::span<const IValue> values);
+  void note_copies_in_flight(Recorder& recorder);
   void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index, std::string_view garbage);
 
   Session& session_;
   OpEvent& event_;
   const Schema* schema_ = nullptr;
   std::vector<Written> written_;  // Of the first outputs, which are arguments.
+  bool non_blocking_ = false;
   std::string json_;
 };
 

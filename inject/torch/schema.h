@@ -46,6 +46,7 @@ struct Schema {
   std::vector<int> random_gates;
   bool hidden_writes = false;
   int group = -1;
+  int non_blocking = -1;
   std::vector<Argument> arguments;
   std::vector<std::string> garbage;
   bool guessed = false;  // Python could not be asked.

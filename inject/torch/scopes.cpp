@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/torch/generated_code.h"
 #include "inject/torch/hooks.h"
 
 namespace numtrace::torch {
@@ -16,6 +17,13 @@ Scope ask_module_name(Recorder& recorder, std::span<python::Object* const> modul
   const char* class_name = nullptr;
   python::unpack(answer.get(), "ss", &path, &class_name);
   return {.module = recorder.intern(path), .module_class = recorder.intern(class_name)};
+}
+
+// A code object's address may be used again, but hardly with both of its names.
+uint64_t hash_frame(python::Frame frame) {
+  python::Object* code = frame.code();
+  return hash_words(reinterpret_cast<uintptr_t>(code), reinterpret_cast<uintptr_t>(python::file_name_of(code)),
+                    reinterpret_cast<uintptr_t>(python::function_name_of(code)), frame.instruction());
 }
 
 }  // namespace
@@ -33,19 +41,22 @@ Scope Scopes::of_modules(Recorder& recorder, std::span<python::Object* const> mo
 
 ScopeId Scopes::at_frame(Recorder& recorder, Scope module, python::Frame frame) {
   if (!frame) return recorder.intern(module);
-  python::Object* code = frame.code();
-  python::Object* file = python::file_name_of(code);
-  const uint64_t key = hash_words(
-      reinterpret_cast<uintptr_t>(code), reinterpret_cast<uintptr_t>(file),
-      reinterpret_cast<uintptr_t>(python::function_name_of(code)), frame.instruction(),
-      module.module, module.module_class);
+  const uint64_t key = hash_words(hash_frame(frame), module.module, module.module_class);
   const std::lock_guard lock(mutex_);
   const auto [site, is_new] = sites_.try_emplace(key);
   if (is_new) {
-    module.file = recorder.intern(python::to_text(file));
+    module.file = recorder.intern(python::to_text(python::file_name_of(frame.code())));
     module.line = std::max(frame.line(), 0);
     site->second = recorder.intern(module);
   }
+  return site->second;
+}
+
+ScopeId Scopes::of_generated_line(Recorder& recorder, ScopeId caller, python::Frame frame) {
+  const std::lock_guard lock(mutex_);
+  const auto [site, is_new] = sites_.try_emplace(hash_words(hash_frame(frame), caller), caller);
+  if (!is_new) return site->second;
+  if (const auto place = GeneratedLines::get().find(frame)) site->second = place->within(recorder, caller);
   return site->second;
 }
 

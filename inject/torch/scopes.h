@@ -17,6 +17,8 @@ class Scopes {
   // Only with `may_ask` is the GIL taken, to name a module that is new.
   Scope of_modules(Recorder& recorder, std::span<python::Object* const> modules, bool may_ask);
   ScopeId at_frame(Recorder& recorder, Scope module, python::Frame frame);
+  // Of the operator that a line of generated code stands for.
+  ScopeId of_generated_line(Recorder& recorder, ScopeId caller, python::Frame frame);
   // The module has died or been given another name.
   void forget_module(const python::Object* module);
 

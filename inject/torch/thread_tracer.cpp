@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <bit>
 #include <stdexcept>
 
 #include "inject/torch/adapter.h"
@@ -141,8 +142,40 @@ void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool i
   known.intern_names(*recorder);
   operator_call_.read_inputs(*recorder, known, call.inputs());
   describe_context(*recorder, is_cuda);
+  if (const python::Frame generated = locator_.stack().generated) {
+    event_.row.flags |= kOpCompiled;
+    event_.row.scope = session_.scopes.of_generated_line(*recorder, event_.row.scope, generated);
+  }
   recorder->begin(event_);
   at_end_ = AtEnd::record;
+}
+
+bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors, const char* arguments) {
+  Recorder* recorder = is_inside_operator() ? nullptr : admit();
+  if (recorder == nullptr) return false;
+  int64_t keys = 0;
+  python::for_each_item(tensors, [&](python::Object* address) {
+    keys |= dispatch_keys(std::bit_cast<TensorPointer>(python::to_number(address)));
+  });
+  event_.clear();
+  event_.row.arguments = recorder->intern_passing(arguments);
+  describe_context(*recorder, (keys & object_layout.cuda_key) != 0);
+  kernel_call_.read(*recorder, kernel, tensors);
+  recorder->begin(event_);
+  open_ = kernel;
+  return true;
+}
+
+void ThreadTracer::end_kernel(const char* detail, bool threw) {
+  open_ = nullptr;
+  Recorder::drop(event_);
+  Recorder* recorder = Recorder::get_if_started();
+  if (recorder == nullptr) return;
+  // A kernel's first call tries its configurations before it runs the winner.
+  if (event_.launches.size() > 1) event_.launches = {event_.launches.back()};
+  event_.row.detail = recorder->intern(detail);
+  if (threw) event_.row.flags |= kOpThrew;
+  recorder->end(event_);
 }
 
 void ThreadTracer::describe_context(Recorder& recorder, bool is_cuda) {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "inject/torch/kernel_call.h"
 #include "inject/torch/locator.h"
 #include "inject/torch/operator_call.h"
 
@@ -14,10 +15,13 @@ class ThreadTracer {
   static ThreadTracer& get();
 
   explicit ThreadTracer(Session& session)
-      : session_(session), locator_(session), operator_call_(session, event_) {}
+      : session_(session), locator_(session), operator_call_(session, event_), kernel_call_(session, event_) {}
 
   void begin(const Call& call);
   void end(const Call& call);
+  // See KernelCall::read. False if it is not recorded; otherwise `end_kernel` must follow.
+  bool begin_kernel(python::Object* kernel, python::Object* tensors, const char* arguments);
+  void end_kernel(const char* detail, bool threw);
 
   [[nodiscard]] bool is_inside_operator() const { return open_ != nullptr; }
   Locator& locator() { return locator_; }
@@ -40,6 +44,7 @@ class ThreadTracer {
   Locator locator_;
   OpEvent event_;
   OperatorCall operator_call_;
+  KernelCall kernel_call_;
   std::unordered_map<const char*, KnownOperator> operators_;
   KnownOperator guessed_;
 

@@ -9,7 +9,25 @@ from typing import Any
 
 import torch
 
-_PACKAGES = ["accelerate", "apex", "bitsandbytes", "deepspeed", "diffusers", "flash_attn", "lightning", "numpy", "peft", "pytorch_lightning", "scipy", "timm", "torchao", "torchaudio", "torchvision", "transformer_engine", "transformers", "triton", "vllm", "xformers"]
+_PACKAGES = (
+    "accelerate",
+    "bitsandbytes",
+    "deepspeed",
+    "diffusers",
+    "flash_attn",
+    "lightning",
+    "numpy",
+    "peft",
+    "scipy",
+    "timm",
+    "torchao",
+    "torchvision",
+    "transformer_engine",
+    "transformers",
+    "triton",
+    "vllm",
+    "xformers",
+)
 
 
 def manifest() -> Iterator[tuple[str, str]]:

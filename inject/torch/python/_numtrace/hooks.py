@@ -1,6 +1,7 @@
 """Attaches to torch, and answers what the C++ half asks through call_hook."""
 
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Callable
@@ -10,7 +11,7 @@ import _numtrace_native as native
 import torch
 
 from _numtrace import environment, frame_layout, modules, schemas, torch_layout
-from _numtrace.boot import late
+from _numtrace.boot import after_import, late
 from _numtrace.memory import SelfCheckError
 
 describe = schemas.describe
@@ -53,6 +54,16 @@ def _watch_dlpack() -> None:
                 setattr(owner, name, _exposing(getattr(owner, name)))
 
 
+def _watch_inductor() -> None:
+    def inductor() -> Any:
+        return importlib.import_module("_numtrace.inductor")
+
+    after_import("torch._inductor.codecache", lambda module: inductor().watch_code_cache(module))
+    after_import(
+        "torch._inductor.runtime.triton_heuristics", lambda module: inductor().watch_triton(module)
+    )
+
+
 def attach() -> None:
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
     compiler = set_eval_frame(None)
@@ -66,6 +77,7 @@ def attach() -> None:
         )
     else:
         _watch_dlpack()
+        _watch_inductor()
         native.start(sys.modules[__name__], set_eval_frame, os.path.dirname(torch.__file__) + "/")
     finally:
         set_eval_frame(compiler)

@@ -10,13 +10,13 @@ import _numtrace_native as native
 import torch
 from torch.nn import Module
 
-_WRAPPED_NAMES = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
+WRAPPED_NAMES = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _PARALLEL_WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
 # Looking through every object takes tens of milliseconds.
 _MAX_SEARCHES = 8
 
 
-def join(prefix: str, name: str) -> str:
+def _join(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix and name else prefix or name
 
 
@@ -31,8 +31,8 @@ def _walk(module: Module, path: str, seen: set[int]) -> Iterator[tuple[Module, s
     yield module, path
     for name, child in _children(module):
         if id(child) not in seen:
-            is_wrapped = name in _WRAPPED_NAMES or isinstance(module, _PARALLEL_WRAPPERS)
-            yield from _walk(child, path if is_wrapped else join(path, name), seen)
+            is_wrapped = name in WRAPPED_NAMES or isinstance(module, _PARALLEL_WRAPPERS)
+            yield from _walk(child, path if is_wrapped else _join(path, name), seen)
 
 
 class Names:
@@ -45,7 +45,7 @@ class Names:
         self._searches = 0
         self.called_in_step: set[int] = set()
 
-    def path(self, module: Module) -> str | None:
+    def path(self, module: object) -> str | None:
         return self._paths.get(id(module))
 
     def name_callee(self, calls: list[Module]) -> str:

@@ -46,6 +46,7 @@ class Description(NamedTuple):
     random_gates: list[int]
     hidden_writes: bool  # It may write tensors without saying so.
     group: int  # The argument that is a collective's process group.
+    non_blocking: int  # The argument that lets a copy end before its data has arrived.
     arguments: list[Argument]
     garbage: list[str]  # For each result, why it cannot be read.
 
@@ -198,6 +199,7 @@ class _Operator:
             [i for i, name in enumerate(self.argument_names) if name in facts.RANDOM_GATES],
             treatment == "record" and self.namespace != "aten" and not self.has_results,
             self.group,
+            self.index_of("non_blocking"),
             [self.argument(argument) for argument in self.schema.arguments],
             self.garbage(),
         )
