@@ -15,3 +15,4 @@ add_library(numtrace_trace STATIC
   text.cpp
 )
 add_subdirectory(fingerprint)
+set_source_files_properties(spool/format.cpp PROPERTIES COMPILE_OPTIONS -O3)

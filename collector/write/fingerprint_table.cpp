@@ -16,7 +16,7 @@ constexpr uint64_t kMostSeen = uint64_t{1} << 22U;
 
 FingerprintTable::FingerprintTable(const hdf5::Handle& process, uint64_t expected)
     : table_(process),
-      seen_(std::min(std::bit_ceil(4 * expected + kWays), kMostSeen)),
+      seen_(std::min(std::bit_ceil(2 * expected + kWays), kMostSeen)),
       // Tickets are handed out in order, to values that take room in the spool as well.
       ticket_limit_(16 * expected + (1U << 20U)) {}
 

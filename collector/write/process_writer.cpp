@@ -52,6 +52,7 @@ class ProcessWriter {
   void for_each_frame(const std::function<void(uint64_t)>& on_progress, const Visit& visit) {
     constexpr uint64_t kProgressStep = uint64_t{1} << 20U;
     SpoolReader reader(spool_.path);
+    if (std::exchange(is_checked_, true)) reader.skip_checksums();
     uint64_t reported = 0;
     uint64_t position = reader.position();
     try {
@@ -63,7 +64,7 @@ class ProcessWriter {
           on_progress(position - std::exchange(reported, position));
         }
       }
-    } catch (const SpoolError&) {  // NOLINT(bugprone-empty-catch): `end_` says so.
+    } catch (const SpoolError&) {  // `end_` says so.
     }
     end_ = position;
     on_progress(position - reported);
@@ -213,6 +214,7 @@ class ProcessWriter {
   const hdf5::Handle& group_;
   const SpoolSummary& spool_;
   uint64_t end_ = spool_.header.written;
+  bool is_checked_ = false;
   Process process_;
 
   FingerprintTable fingerprints_;

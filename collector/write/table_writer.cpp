@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/hdf5/filters.h"
 #include "collector/hdf5/objects.h"
 #include "collector/strided_copy.h"
 
@@ -29,14 +30,15 @@ hdf5::Handle create_column(const hdf5::Handle& group, const Column& column, hsiz
           column.name};
 }
 
-void extend_column(const hdf5::Handle& dataset, const Column& column, hsize_t first, hsize_t count,
-                   const std::byte* numbers) {
+void append_chunk(const hdf5::Handle& dataset, const Column& column, hsize_t first, hsize_t count,
+                  std::vector<std::byte>& numbers) {
+  const std::array<hsize_t, 2> start{first, 0};
   const std::array<hsize_t, 2> sizes{first + count, column.width};
+  hdf5::pack_chunk(numbers, column.size / column.width, !column.is_noise);
   hdf5::check(H5Dset_extent(dataset.id(), sizes.data()), column.name);
-  const hdf5::RowSelection rows(dataset, first, count, column.width);
-  hdf5::check(H5Dwrite(dataset.id(), native_type(column.type), rows.in_memory.id(),
-                       rows.in_file.id(), H5P_DEFAULT, numbers),
-              column.name);
+  hdf5::check(
+      H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, start.data(), numbers.size(), numbers.data()),
+      column.name);
 }
 
 }  // namespace
@@ -64,13 +66,13 @@ void ColumnWriter::flush() {
     }
   }
   if (count == 0) return;
-  std::vector<std::byte> numbers;
+  thread_local std::vector<std::byte> numbers;
   for (size_t i = 0; i < datasets_.size(); ++i) {
     const Column& column = table_.columns[i];
-    numbers.resize(count * column.size);
+    numbers.assign((written_ == 0 ? count : table_.chunk_rows) * column.size, {});
     strided_copy(numbers.data(), column.size, pending_.data() + column.offset, table_.row_size,
                  column.size, count);
-    extend_column(datasets_[i], column, written_, count, numbers.data());
+    append_chunk(datasets_[i], column, written_, count, numbers);
   }
   written_ += count;
   pending_.clear();

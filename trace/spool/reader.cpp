@@ -32,7 +32,7 @@ std::optional<Frame> SpoolReader::next() {
   if (payload_.size() <= padded) payload_.resize(padded + 1);
   const std::span<const std::byte> payload(payload_.data(), size);
   if (!read_exactly(payload_.data(), padded) ||
-      frame.checksum != frame_checksum(frame.size_and_type, payload)) {
+      (checks_ && frame.checksum != frame_checksum(frame.size_and_type, payload))) {
     return std::nullopt;
   }
   position_ += frame_size(size);

@@ -64,6 +64,9 @@ class SpoolReader {
   // The frame's bytes last until the next call.
   std::optional<Frame> next();
 
+  // For a second pass over frames that have proved whole.
+  void skip_checksums() { checks_ = false; }
+
   [[nodiscard]] uint64_t position() const { return position_; }
   // Once next() has returned nothing: whether frames were written that could not be read.
   [[nodiscard]] bool damaged() const { return position_ < header_.written; }
@@ -76,6 +79,7 @@ class SpoolReader {
   SpoolHeader header_;
   std::vector<std::byte> payload_;
   uint64_t position_ = kSpoolHeaderSize;
+  bool checks_ = true;
 };
 
 }  // namespace numtrace
