@@ -15,6 +15,7 @@ add_library(numtrace_analyzer STATIC
   judge/allowance.cpp
   judge/arguments.cpp
   judge/blame.cpp
+  judge/cause_tracker.cpp
   judge/causes.cpp
   judge/coverage.cpp
   judge/describe.cpp
@@ -22,6 +23,7 @@ add_library(numtrace_analyzer STATIC
   judge/flip_models.cpp
   judge/judge.cpp
   judge/models.cpp
+  judge/noise.cpp
   judge/normalising_models.cpp
   judge/propagation.cpp
   judge/region.cpp
@@ -29,6 +31,7 @@ add_library(numtrace_analyzer STATIC
   judge/summing_models.cpp
   load/graph.cpp
   load/operator_table.cpp
+  load/samples.cpp
   load/vocabulary.cpp
   load/windows.cpp
   report/advice.cpp

@@ -6,6 +6,7 @@
 
 #include "analyzer/conclude.h"
 #include "analyzer/exact_figures.h"
+#include "analyzer/load/samples.h"
 
 namespace numtrace {
 namespace {
@@ -52,7 +53,10 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
                                        &sources[1]->run().processes[index[1]]};
   job.plan = plan_windows(processes, options.window_ops);
   Both<Vocabulary> words{Vocabulary(*processes[0]), Vocabulary(*processes[1])};
+  const Both<uint32_t> samples{stated_samples(*processes[0]), stated_samples(*processes[1])};
+  job.by_samples = samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0;
   JudgeSetup setup{.processes = index,
+                   .noise = options.noise,
                    .on_pair = options.on_pair,
                    .exact_figures = [&](const Graphs& graphs, const Pair& pair) {
                      return exact_figures_of(sources, index, graphs, pair);
@@ -60,8 +64,13 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
   JudgeMemory memory;
   uint32_t next_step = 0;
   for (const Both<OpRange>& window : job.plan.windows) {
-    const Graph a(words[0], sources[0]->read(index[0], window[0].begin, window[0].end));
-    const Graph b(words[1], sources[1]->read(index[1], window[1].begin, window[1].end));
+    Both<Window> rows{sources[0]->read(index[0], window[0].begin, window[0].end),
+                      sources[1]->read(index[1], window[1].begin, window[1].end)};
+    if (job.by_samples) keep_common_samples({&words[0], &words[1]}, rows);
+    const Graph a(words[0], std::move(rows[0]));
+    const Graph b(words[1], std::move(rows[1]));
+    job.modes[0].observe(a.window);
+    job.modes[1].observe(b.window);
     const Graphs graphs{&a, &b};
     for (const Operator& op : a.window.ops) {
       setup.starts_midway |= op.step > next_step;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "analyzer/judge/noise.h"
 #include "analyzer/result.h"
 #include "collector/trace_file.h"
 
@@ -13,6 +14,8 @@ struct CompareOptions {
   double min_coverage = 0.5;
   uint32_t window_ops = 50'000;
   unsigned threads = 1;
+  // From a second baseline: only what exceeds it counts.
+  const Noise* noise = nullptr;
   // Called for every compared output, in order. Setting it keeps the work on one thread.
   std::function<void(const PairRow&)> on_pair;
   // Called with the number of operators just finished, from any thread.

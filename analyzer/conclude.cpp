@@ -127,11 +127,19 @@ Verdict verdict_for(const Result& result, bool bits_differ) {
 
 }  // namespace
 
+void Modes::observe(const Window& window) {
+  for (const Operator& op : window.ops) {
+    compiled |= op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
+    replayed_graphs |= op.graph_replay != kNone;
+  }
+}
+
 Result conclude(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts,
                 double min_coverage) {
   Result result;
   for (size_t side = 0; side < 2; ++side)
     result.runs[side] = {runs[side]->path.string(), runs[side]->command};
+  result.by_samples = std::ranges::any_of(parts, &ProcessComparison::by_samples);
   collect_findings(parts, result);
   collect_totals(runs, parts, result);
   result.manifest_differences = manifest_differences(runs);

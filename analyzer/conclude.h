@@ -9,10 +9,20 @@
 
 namespace numtrace {
 
+// How a process ran its work. Compilation and graphs can be skipped without a word.
+struct Modes {
+  bool compiled = false;
+  bool replayed_graphs = false;
+
+  void observe(const Window& window);
+};
+
 // A process of each run, or of only one, and what comparing them gave.
 struct ProcessComparison {
   Both<std::optional<size_t>> processes;
   WindowPlan plan;
+  Both<Modes> modes;
+  bool by_samples = false;  // Their batch sizes differ, and both were stated.
   Judgement judgement;
 
   [[nodiscard]] bool is_paired() const { return processes[0] && processes[1]; }

@@ -19,11 +19,6 @@ bool same_nonfinite(const Fingerprint& a, const Fingerprint& b) {
          b.nan_count + b.pos_inf_count == 0;
 }
 
-// Tensors stored whole hold their special values in place; those are compared by hash.
-bool is_ordinary(const Fingerprint& print, double element) {
-  return std::isfinite(element) && (print.mask_count == 0 || element >= std::min(print.min, 0.0));
-}
-
 double count_changed(const Fingerprint& a, const Fingerprint& b, double absolute, int buckets) {
   if (a.is_whole()) return std::max(buckets, 1);
   constexpr auto kAll = static_cast<double>(kSketchBuckets);
@@ -34,6 +29,10 @@ double count_changed(const Fingerprint& a, const Fingerprint& b, double absolute
 }
 
 }  // namespace
+
+bool is_ordinary(const Fingerprint& print, double element) {
+  return std::isfinite(element) && (print.mask_count == 0 || element >= std::min(print.min, 0.0));
+}
 
 double norm_of(const Fingerprint& print) {
   if (std::isfinite(print.sum_squares)) return std::sqrt(print.sum_squares);

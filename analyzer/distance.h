@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "analyzer/load/graph.h"
@@ -21,13 +22,18 @@ struct Distance {
     return !nonfinite_differs && !mask_differs && !size_differs;
   }
   [[nodiscard]] double relative() const { return absolute == 0 ? 0 : absolute / norm; }
+  // As reports give it.
+  [[nodiscard]] double error() const { return is_measurable() ? relative() : HUGE_VAL; }
   [[nodiscard]] bool within(double tolerance) const {
-    return is_measurable() && absolute <= tolerance * norm;
+    return is_measurable() && relative() <= tolerance;
   }
 };
 
 // Both must have been read.
 Distance measure(const Tensor& a, const Tensor& b);
+
+// For tensors stored whole, which hold their NaN, inf and mask values in place.
+bool is_ordinary(const Fingerprint& print, double element);
 
 double norm_of(const Fingerprint& print);
 double largest_magnitude(const Fingerprint& print);

@@ -59,6 +59,36 @@ void doubt_coverage(const Coverage& coverage, char name, double min_coverage, Re
                                       compared, name, total, has_work ? " after setup" : ""));
 }
 
+void doubt_sizes(const Resize& resize, Result& result) {
+  result.resize = resize;
+  const std::string where =
+      fmt::format("first in {}: {} against {}", resize.op, resize.results[0], resize.results[1]);
+  if (result.by_samples) {
+    // Whatever differs after that is the padding's doing, not a kernel's.
+    result.findings.clear();
+    result.doubts.push_back(
+        "the samples cannot be compared, because they are padded to different lengths, " + where);
+    return;
+  }
+  (result.findings.empty() ? result.doubts : result.remarks)
+      .push_back("the runs work on data of different sizes, " + where);
+}
+
+void remark_on_modes(const std::vector<ProcessComparison>& parts, Result& result) {
+  const auto remark = [&](bool Modes::*mode, const char* what) {
+    const auto in_run = [&](size_t side) {
+      return std::ranges::any_of(
+          parts, [&](const ProcessComparison& part) { return part.modes[side].*mode; });
+    };
+    if (in_run(0) == in_run(1)) return;
+    const size_t side = in_run(0) ? 0 : 1;
+    result.remarks.push_back(
+        fmt::format("run {} {} and run {} did not", kRunNames[side], what, kRunNames[1 - side]));
+  };
+  remark(&Modes::compiled, "ran compiled code");
+  remark(&Modes::replayed_graphs, "replayed CUDA graphs");
+}
+
 void doubt_blindness(Result& result) {
   const auto step = result.sensitivity.blind_from_step;
   if (!step) return;
@@ -82,14 +112,10 @@ void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessCompariso
                 double min_coverage, Result& result) {
   for (size_t side = 0; side < 2; ++side) doubt_recording(*runs[side], kRunNames[side], result);
   if (!runs[0]->why_empty.empty() || !runs[1]->why_empty.empty()) return;
+  if (const Resize* resize = first_of(parts, &Judgement::first_resize))
+    doubt_sizes(*resize, result);
+  remark_on_modes(parts, result);
   const bool has_findings = !result.findings.empty();
-  if (const Difference* resize = first_of(parts, &Judgement::first_resize)) {
-    result.resize = *resize;
-    (has_findings ? result.remarks : result.doubts)
-        .push_back(
-            fmt::format("the runs work on data of different sizes, first in {}: {} against {}",
-                        resize->what, resize->a, resize->b));
-  }
   for (const ProcessComparison& part : parts) doubt_extent(runs, part, result);
   for (size_t side = 0; side < 2; ++side)
     doubt_coverage(result.coverage[side], kRunNames[side], min_coverage, result);

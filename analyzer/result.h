@@ -27,6 +27,13 @@ struct Difference {
   std::string b;
 };
 
+struct Resize {
+  std::string op;
+  std::array<std::string, 2> results;  // "float32[4, 16]"
+  // If the sizes differ in one dimension only: those sizes, which may be batch sizes.
+  std::array<int64_t, 2> samples{};
+};
+
 // From two snapshots of one tensor.
 struct ExactFigures {
   struct Element {
@@ -85,6 +92,7 @@ struct Finding {
   double output_error = 0;
   double allowed_error = 0;             // The most that rounding and the inputs could explain.
   std::vector<Difference> differences;  // In arguments, layout, settings or launches.
+  std::optional<uint32_t> replay;       // Of a CUDA graph, counted from 0.
   std::string note;
   std::optional<ExactFigures> exact;
   uint64_t occurrences = 1;
@@ -161,7 +169,8 @@ struct Result {
   std::optional<PairRow> first_harmless;
   std::vector<PairRow> snapshots;  // Pairs with exact figures.
   std::vector<Difference> manifest_differences;
-  std::optional<Difference> resize;  // The first operator whose data has another size.
+  std::optional<Resize> resize;  // The first operator whose data has another size.
+  bool by_samples = false;       // Only the samples that both runs have were compared.
   std::array<Coverage, 2> coverage;
   Sensitivity sensitivity;
   std::vector<StepSummary> steps;

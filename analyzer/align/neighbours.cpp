@@ -14,6 +14,7 @@ constexpr uint64_t kFewElements = 8;
 
 double closeness_tolerance(const Tensor& a, const Tensor& b) {
   const double roundoff = std::max(unit_roundoff(a.dtype), unit_roundoff(b.dtype));
+  if (is_floating(a.dtype) != is_floating(b.dtype)) return -1;
   if (roundoff == 0) return 0;
   return a.count > kFewElements ? 0.25 : std::clamp(8 * roundoff, 1e-3, 0.25);
 }

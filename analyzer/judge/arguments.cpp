@@ -18,7 +18,8 @@ bool says_how_it_is_stored(std::string_view argument) {
       "dtype",           "input_dtype", "out_dtype",    "layout",      "device",
       "memory_format",   "pin_memory",  "non_blocking", "output_mask", "half_to_float",
       "grad_input_mask", "size",        "keepdim",      "benchmark",   "deterministic",
-      "cudnn_enabled",   "generator",   "bias_sizes"};
+      "cudnn_enabled",   "generator",   "bias_sizes",   "N",           "sizes",
+      "input_sizes"};
   return std::ranges::find(kNames, argument) != std::end(kNames);
 }
 

@@ -96,7 +96,7 @@ Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Stand
   Finding& finding = cause.finding;
   finding.kind = kind_of(graphs, region, failure);
   finding.note = note_for(finding.kind, region, tensors[0]->dtype);
-  finding.output_error = pair.distance.is_measurable() ? pair.distance.relative() : HUGE_VAL;
+  finding.output_error = pair.distance.error();
   finding.allowed_error = failure.allowed_error;
   finding.ranks = {finding.place.rank};
   finding.by_step = {{finding.place.step, finding.output_error}};

@@ -100,6 +100,11 @@ Finding describe_region(const Graphs& graphs, const Alignment& alignment, const 
     finding.sides[side].output = graphs[side]->window.first_value + pair.tensor[side];
   }
   finding.place = place_of(*graphs[first], tensors[first][0]);
+  for (size_t side = 0; side < 2; ++side) {
+    const uint32_t replay =
+        tensors[side].empty() ? kNone : graphs[side]->node_of(tensors[side][0]).op->graph_replay;
+    if (replay != kNone) finding.replay = replay;
+  }
   if (finding.ops.empty()) finding.ops.push_back(finding.place.op);
   if (finding.modules.empty()) finding.modules.push_back(finding.place.module);
   if (!tensors[0].empty() && !tensors[1].empty()) {
@@ -111,6 +116,49 @@ Finding describe_region(const Graphs& graphs, const Alignment& alignment, const 
     }
   }
   return finding;
+}
+
+Index shown_tensor(const Graph& graph, Index tensor) {
+  const auto writers = graph.writers(tensor);
+  return writers.empty() ? tensor : writers[0];
+}
+
+PairRow describe_pair(const Graphs& graphs, const Pair& pair, size_t lead) {
+  const Both<Index> shown{shown_tensor(*graphs[0], pair.tensor[0]),
+                          shown_tensor(*graphs[1], pair.tensor[1])};
+  const Operator& a = *graphs[0]->node_of(shown[0]).op;
+  const Operator& b = *graphs[1]->node_of(shown[1]).op;
+  PairRow row{.place = place_of(*graphs[lead], shown[lead]),
+              .op_b = graphs[1]->words.text(b.name),
+              .tensor = describe_tensor(*graphs[0], pair.tensor[0]),
+              .kernels_a = kernels_of(*graphs[0], a),
+              .kernels_b = kernels_of(*graphs[1], b),
+              .error = pair.distance.error(),
+              .identical = pair.distance.identical};
+  row.place.op = graphs[0]->words.text(a.name);
+  return row;
+}
+
+std::optional<Resize> first_resize(const Graphs& graphs, const Alignment& alignment) {
+  Resize resize;
+  Both<std::span<const int64_t>> sizes;
+  for (size_t side = 0; side < 2; ++side) {
+    const Graph& graph = *graphs[side];
+    for (size_t index = 0; index < graph.nodes.size() && resize.results[side].empty(); ++index) {
+      const Node& node = graph.nodes[index];
+      if (!alignment.resized[side][index] || node.output_count == 0) continue;
+      resize.op = graph.words.text(node.op->name);
+      resize.results[side] = describe_tensor(graph, graph.outputs(node)[0]);
+      sizes[side] = graph.sizes(graph.outputs(node)[0]);
+    }
+  }
+  if (resize.op.empty()) return std::nullopt;
+  const auto [a, b] = std::ranges::mismatch(sizes[0], sizes[1]);
+  if (a != sizes[0].end() && b != sizes[1].end() &&
+      std::equal(a + 1, sizes[0].end(), b + 1, sizes[1].end())) {
+    resize.samples = {*a, *b};
+  }
+  return resize;
 }
 
 Difference describe_nonfinite(const Fingerprint& a, const Fingerprint& b) {

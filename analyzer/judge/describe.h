@@ -19,6 +19,15 @@ std::vector<std::string> kernels_of(const Graph& graph, const Operator& op);
 Finding describe_region(const Graphs& graphs, const Alignment& alignment, const Region& region,
                         const Pair& pair, size_t lead);
 
+// An input stands for the output that it was the first to show.
+Index shown_tensor(const Graph& graph, Index tensor);
+
+// All of a row that does not depend on the judging.
+PairRow describe_pair(const Graphs& graphs, const Pair& pair, size_t lead);
+
+// The first operator that was given data of another size, with its two results.
+std::optional<Resize> first_resize(const Graphs& graphs, const Alignment& alignment);
+
 // How the NaN and inf counts differ.
 Difference describe_nonfinite(const Fingerprint& a, const Fingerprint& b);
 

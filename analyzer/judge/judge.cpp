@@ -4,16 +4,14 @@
 
 #include "analyzer/judge/arguments.h"
 #include "analyzer/judge/blame.h"
+#include "analyzer/judge/cause_tracker.h"
 #include "analyzer/judge/describe.h"
 
 namespace numtrace {
 namespace {
 
-// An error still there after this many compared outputs was no mere difference in route.
-constexpr uint8_t kLongestDetour = 6;
-// After a flipped choice, the runs have parted once a forward result is this far apart.
-constexpr double kPartedError = 1e-2;
-constexpr double kAmbientMargin = 5;
+// A number that the program read may come back a few times further off.
+constexpr double kHostGain = 5;
 constexpr double kLeniencyAfterCause = 3;
 constexpr size_t kMostSnapshotRows = 1000;
 
@@ -22,10 +20,6 @@ size_t finer_side(const Graphs& graphs) {
     return std::ranges::count(graph->window.ops, OpKind::fused, &Operator::kind);
   };
   return kernels(graphs[1]) == 0 && kernels(graphs[0]) > 0 ? 1 : 0;
-}
-
-double relative_error(const Distance& distance) {
-  return distance.is_measurable() ? distance.relative() : HUGE_VAL;
 }
 
 // Goes through the leading run in order, and holds each pair against what its inputs allow.
@@ -40,9 +34,9 @@ class WindowJudge {
         judgement_(judgement),
         lead_(finer_side(graphs)),
         graph_(*graphs[lead_]),
-        flow_(graphs, alignment, lead_, memory.errors[lead_]) {
+        flow_(graphs, alignment, lead_, memory.errors[lead_]),
+        causes_(memory) {
     for (size_t side = 0; side < 2; ++side) standings_[side].resize(graphs[side]->tensors.size());
-    if (memory.cause) causes_.push_back(*memory.cause);
   }
 
   void run() {
@@ -118,9 +112,16 @@ class WindowJudge {
     const double escaped = std::max(memory_.read_error, memory_.result_error);
     expected.absolute = std::max(expected.absolute, std::min(escaped, 2.0) * pair.distance.norm);
     expected.unbounded |= earlier || setup_.starts_midway || std::isinf(escaped);
-    if (expected.cause == kNone && !causes_.empty() && (earlier || escaped > kPartedError)) {
-      expected.cause = 0;
-    }
+    if (earlier || escaped > kPartedError)
+      expected.cause = std::min(expected.cause, causes_.earliest());
+  }
+
+  void allow_for_noise(const Pair& pair, Error& expected) const {
+    const double noise =
+        setup_.noise->at(place_of(*graphs_[0], shown_tensor(*graphs_[0], pair.tensor[0])));
+    expected.absolute =
+        std::max(expected.absolute, at_most(2 * std::min(noise, 2.0) * pair.distance.norm));
+    expected.unbounded |= std::isinf(noise) || (noise > 0 && pair.distance.changed > 0);
   }
 
   // Arguments that differ by more than the numbers the program read can explain.
@@ -132,12 +133,11 @@ class WindowJudge {
     nodes[lead_] = &node;
     nodes[1 - lead_] = &graphs_[1 - lead_]->nodes[partner];
     auto differences =
-        argument_differences(graphs_, *nodes[0], *nodes[1], kAmbientMargin * memory_.read_error);
+        argument_differences(graphs_, *nodes[0], *nodes[1], kHostGain * memory_.read_error);
     if (!differences.empty()) return differences;
     const double drift = argument_drift(graphs_, *nodes[0], *nodes[1]);
     if (drift > 0) expected.absolute += std::min(drift, 2.0) * pair.distance.norm;
-    if (drift > kPartedError && !causes_.empty())
-      expected.cause = std::min<CauseId>(expected.cause, 0);
+    if (drift > kPartedError) expected.cause = std::min(expected.cause, causes_.earliest());
     return {};
   }
 
@@ -150,6 +150,7 @@ class WindowJudge {
     Error expected = allowance(*pair, from_inputs);
     std::vector<Difference> arguments;
     if (!distance.identical) allow_for_origin(node, *pair, expected);
+    if (!distance.identical && setup_.noise != nullptr) allow_for_noise(*pair, expected);
     if (is_output) arguments = check_arguments(node, *pair, expected);
     const Limits limits = limits_for(expected, distance, dtypes(*pair),
                                      expected.cause == kNone ? 1 : kLeniencyAfterCause);
@@ -170,12 +171,15 @@ class WindowJudge {
     if (blamed) {
       const bool again = is_output && blamed_node_ == &node && outcome == Outcome::excessive &&
                          node.op->kind != OpKind::fused;
-      known.cause =
-          again ? causes_.size() - 1 : blame({*pair, outcome, allowed, std::move(arguments)});
+      if (!again) last_cause_ = blame({*pair, outcome, allowed, std::move(arguments)});
+      known.cause = last_cause_;
       blamed_node_ = is_output && outcome == Outcome::excessive ? &node : nullptr;
       known.hops = 0;
     }
-    if (known.cause != kNone) follow_cause(node, *pair, expected, blamed, known);
+    if (known.cause != kNone) {
+      causes_.follow({node, graph_.tensors[tensor], *pair, leaves_the_trace(node, *pair)}, expected,
+                     blamed, known);
+    }
     note_escape(node, *pair);
     if (is_news && !is_repeat(lead_, tensor)) report(node, *pair, expected, allowed, blamed);
     mark_checked(lead_, tensor);
@@ -201,8 +205,7 @@ class WindowJudge {
     for (size_t side = 0; side < 2; ++side)
       cause.finding.sides[side].process = setup_.processes[side];
     if (setup_.exact_figures) cause.finding.exact = setup_.exact_figures(graphs_, failure.pair);
-    causes_.push_back(std::move(cause));
-    return static_cast<CauseId>(causes_.size() - 1);
+    return causes_.add(std::move(cause));
   }
 
   [[nodiscard]] bool leaves_the_trace(const Node& node, const Pair& pair) const {
@@ -212,36 +215,9 @@ class WindowJudge {
            !graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]].is_read;
   }
 
-  // Keeps track of whether a cause's error dies out, persists or parts the runs.
-  void follow_cause(const Node& node, const Pair& pair, const Error& expected, bool is_origin,
-                    Error& known) {
-    Cause& cause = causes_[known.cause];
-    const Tensor& tensor = graph_.tensors[pair.tensor[lead_]];
-    const double error = relative_error(pair.distance);
-    // Models overestimate by a few times, so an output must fall further below than a view.
-    const bool collapsed =
-        pair.distance.absolute * (tensor.is_output ? 10 : 3) <= expected.total(pair.distance.norm);
-    const double ambient = std::max(cause.ambient, unit_roundoff(tensor.dtype));
-    if (!is_origin && error <= kAmbientMargin * ambient && (cause.is_flip() || collapsed)) {
-      cause.reconverged = true;
-      known.cause = kNone;
-      return;
-    }
-    if (tensor.is_output && known.hops <= kLongestDetour) ++known.hops;
-    const bool leaves = leaves_the_trace(node, pair);
-    if (leaves || known.hops > kLongestDetour) cause.provisional = false;
-    const bool is_result =
-        node.op->phase == Phase::forward && tensor.is_output && !tensor.is_side_output;
-    if (pair.distance.changed > 0
-            ? leaves
-            : is_result && error > std::max(kPartedError, 2 * kAmbientMargin * cause.ambient)) {
-      cause.parted = true;
-    }
-  }
-
   void note_escape(const Node& node, const Pair& pair) {
     if (pair.distance.identical || !leaves_the_trace(node, pair)) return;
-    const double error = pair.distance.changed > 0 ? HUGE_VAL : relative_error(pair.distance);
+    const double error = pair.distance.changed > 0 ? HUGE_VAL : pair.distance.error();
     if (node.output_count == 0) {
       memory_.read_error = std::max(memory_.read_error, error);
     } else if (node.op->phase == Phase::forward) {
@@ -259,39 +235,23 @@ class WindowJudge {
     }
   }
 
-  [[nodiscard]] PairRow row_for(const Node& node, const Pair& pair, double allowed,
-                                bool blamed) const {
-    // An input stands for the output that it was first to show.
-    const auto shown = [&](size_t side) {
-      const auto writers = graphs_[side]->writers(pair.tensor[side]);
-      return writers.empty() ? pair.tensor[side] : writers[0];
-    };
-    const Operator& b = *graphs_[1]->node_of(shown(1)).op;
-    PairRow row{.place = place_of(*graphs_[lead_], shown(lead_)),
-                .op_b = graphs_[1]->words.text(b.name),
-                .tensor = describe_tensor(*graphs_[0], pair.tensor[0]),
-                .kernels_a = kernels_of(*graphs_[0], *graphs_[0]->node_of(shown(0)).op),
-                .kernels_b = kernels_of(*graphs_[1], b),
-                .input_error = flow_.input_error(graph_.tensors[pair.tensor[lead_]].is_output
-                                                     ? node
-                                                     : graph_.node_of(shown(lead_))),
-                .error = relative_error(pair.distance),
-                .allowed_error = allowed,
-                .identical = pair.distance.identical,
-                .blamed = blamed,
-                .inherited = !blamed && flow_.error[pair.tensor[lead_]].cause != kNone};
-    row.place.op = graphs_[0]->words.text(graphs_[0]->node_of(shown(0)).op->name);
+  [[nodiscard]] PairRow row_for(const Pair& pair, double allowed, bool blamed) const {
+    PairRow row = describe_pair(graphs_, pair, lead_);
+    row.input_error = flow_.input_error(graph_.node_of(shown_tensor(graph_, pair.tensor[lead_])));
+    row.allowed_error = allowed;
+    row.blamed = blamed;
+    row.inherited = !blamed && flow_.error[pair.tensor[lead_]].cause != kNone;
     return row;
   }
 
   void report(const Node& node, const Pair& pair, const Error& expected, double allowed,
               bool blamed) {
-    const double error = relative_error(pair.distance);
+    const double error = pair.distance.error();
     const bool caused = flow_.error[pair.tensor[lead_]].cause != kNone;
-    const auto row = [&] { return row_for(node, pair, allowed, blamed); };
+    const auto row = [&] { return row_for(pair, allowed, blamed); };
     judgement_.bits_differ |= !pair.distance.identical;
     if (is_floating(dtypes(pair)[0])) judgement_.statistics.add(node.op->step, error, allowed);
-    if (!pair.distance.identical && !caused && !expected.unbounded && !judgement_.first_harmless) {
+    if (error > 0 && !caused && !expected.unbounded && !judgement_.first_harmless) {
       judgement_.first_harmless = row();
     }
     const double ordinary = std::max(kPartedError, 16 * unit_roundoff(dtypes(pair)[0]));
@@ -310,41 +270,13 @@ class WindowJudge {
     if (full.exact) judgement_.snapshots.push_back(std::move(full));
   }
 
-  void note_first_resize() {
-    Both<std::string> shapes;
-    std::string op;
-    for (size_t side = 0; side < 2; ++side) {
-      const Graph& graph = *graphs_[side];
-      for (size_t index = 0; index < graph.nodes.size() && shapes[side].empty(); ++index) {
-        const Node& node = graph.nodes[index];
-        if (!alignment_.resized[side][index] || node.output_count == 0) continue;
-        shapes[side] = describe_tensor(graph, graph.outputs(node)[0]);
-        op = graph.words.text(node.op->name);
-      }
-    }
-    if (!op.empty()) judgement_.first_resize = {op, shapes[0], shapes[1]};
-  }
-
   void finish() {
     flow_.carry_over();
-    if (!judgement_.first_resize) note_first_resize();
+    if (!judgement_.first_resize) judgement_.first_resize = first_resize(graphs_, alignment_);
     for (size_t side = 0; side < 2; ++side) {
       judgement_.coverage[side].add_window(*graphs_[side], alignment_, side, standings_[side]);
     }
-    const bool was_filed = memory_.cause && memory_.cause->stands();
-    for (size_t index = was_filed ? 1 : 0; index < causes_.size(); ++index) {
-      const Cause& cause = causes_[index];
-      if (cause.is_flip() && !judgement_.harmless_flip)
-        judgement_.harmless_flip = cause.finding.place;
-      const bool replaces = !memory_.cause || (!memory_.cause->stands() && cause.stands());
-      if (replaces && (cause.stands() || cause.is_flip())) memory_.cause = cause;
-      if (!cause.stands()) continue;
-      if (cause.transfer) {
-        judgement_.received.push_back(cause);
-      } else {
-        fold_finding(judgement_.findings, cause.finding);
-      }
-    }
+    causes_.finish(judgement_);
   }
 
   const Graphs& graphs_;
@@ -357,7 +289,8 @@ class WindowJudge {
   Propagation flow_;
   std::vector<Error> expected_there_;
   Standings standings_;
-  std::vector<Cause> causes_;
+  CauseTracker causes_;
+  CauseId last_cause_ = kNone;
   const Node* blamed_node_ = nullptr;  // One fault may show in several of its outputs.
 };
 

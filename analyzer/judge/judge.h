@@ -9,6 +9,7 @@
 #include "analyzer/align/alignment.h"
 #include "analyzer/judge/causes.h"
 #include "analyzer/judge/coverage.h"
+#include "analyzer/judge/noise.h"
 #include "analyzer/judge/propagation.h"
 #include "analyzer/judge/statistics.h"
 #include "analyzer/result.h"
@@ -23,7 +24,7 @@ struct Judgement {
   std::optional<Place> harmless_flip;
   std::optional<PairRow> first_harmless;
   std::optional<PairRow> unexplained;  // A large difference after something that was not compared.
-  std::optional<Difference> first_resize;
+  std::optional<Resize> first_resize;
   std::vector<PairRow> snapshots;
   bool bits_differ = false;
   Both<CoverageCounter> coverage;
@@ -42,6 +43,7 @@ struct JudgeMemory {
 
 struct JudgeSetup {
   Both<size_t> processes{};
+  const Noise* noise = nullptr;
   bool starts_midway = false;  // Earlier steps ran but were not recorded.
   std::function<void(const PairRow&)> on_pair;
   std::function<std::optional<ExactFigures>(const Graphs&, const Pair&)> exact_figures;

@@ -36,6 +36,15 @@ Advice snapshot_advice(const Result& result) {
        "numtrace diff suspectA.h5 suspectB.h5"}};
 }
 
+Advice samples_advice(const Result& result, const Resize& resize) {
+  return {"if these are batch sizes, state them to compare the samples that both runs have",
+          {record_command(result.runs[0], "samplesA.h5",
+                          {"--samples", std::to_string(resize.samples[0])}),
+           record_command(result.runs[1], "samplesB.h5",
+                          {"--samples", std::to_string(resize.samples[1])}),
+           "numtrace diff samplesA.h5 samplesB.h5"}};
+}
+
 }  // namespace
 
 std::string suspect_selector(const Finding& finding, size_t side) {
@@ -54,6 +63,8 @@ std::string suspect_selector(const Finding& finding, size_t side) {
 
 Advice next_step(const Result& result) {
   if (result.verdict == Verdict::identical) return {};
+  if (result.resize && result.resize->samples[0] > 0 && !result.by_samples)
+    return samples_advice(result, *result.resize);
   if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);
   return {"list every compared tensor, and what was not compared",
           {shell_command({"numtrace", "diff", result.runs[0].path, result.runs[1].path, "--all"})}};

@@ -56,6 +56,7 @@ static void to_json(Json& json, const Finding& finding) {
           {"other_modules", finding.other_modules},
           {"by_step", finding.by_step},
           {"region", {{"a", finding.sides[0].members}, {"b", finding.sides[1].members}}}};
+  if (finding.replay) json["replay"] = *finding.replay;
   if (finding.exact) json["exact"] = *finding.exact;
 }
 

@@ -217,6 +217,7 @@ Facts facts_of(const Finding& finding) {
   if (!place.source.empty()) facts.emplace_back("source", place.source);
   facts.emplace_back(
       "when", fmt::format("step {}, {}, rank {}", place.step, phase_name(place.phase), place.rank));
+  if (finding.replay) facts.back().second += fmt::format(", graph replay {}", *finding.replay);
   facts.emplace_back("error", error_line(finding));
   add_lines(facts, "differs", difference_lines(finding.differences));
   if (finding.exact) std::ranges::move(facts_of(*finding.exact), std::back_inserter(facts));
@@ -245,9 +246,12 @@ Facts summary_of(const Result& result) {
   Facts facts;
   add_lines(facts, "Not covered", result.doubts);
   if (const auto& row = result.first_harmless) {
-    facts.emplace_back("Harmless", fmt::format("bits first differ at {}, step {}, by {}",
-                                               describe_place(row->place), row->place.step,
-                                               format_error(row->error)));
+    facts.emplace_back(
+        "Harmless",
+        fmt::format("{} {}, step {}, by {}",
+                    result.by_samples ? "the first result that depends on the batch size is that of"
+                                      : "bits first differ at",
+                    describe_place(row->place), row->place.step, format_error(row->error)));
   }
   if (result.steps.size() > 2 && result.steps.back().differing > 0)
     facts.emplace_back("Drift", drift_line(result.steps));

@@ -1,0 +1,70 @@
+#include "analyzer/judge/cause_tracker.h"
+
+#include <algorithm>
+
+namespace numtrace {
+namespace {
+
+// An error still there after this many compared outputs was no mere difference in route.
+constexpr uint8_t kLongestDetour = 6;
+constexpr double kAmbientMargin = 5;
+
+bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
+  const Distance& distance = visit.pair.distance;
+  const double ambient = std::max(cause.ambient, unit_roundoff(visit.tensor.dtype));
+  // Dilution is not enough: the error must be far below what was passed on. Models overestimate
+  // by a few times, so an output must fall further than a view.
+  const double fall = visit.tensor.is_output ? 10 : 3;
+  return distance.error() <= kAmbientMargin * ambient &&
+         (cause.is_flip() || distance.absolute * fall <= expected.total(distance.norm));
+}
+
+bool parts_the_runs(const Cause& cause, const Visit& visit) {
+  if (visit.pair.distance.changed > 0) return visit.leaves_the_trace;
+  const bool is_result = visit.node.op->phase == Phase::forward && visit.tensor.is_output &&
+                         !visit.tensor.is_side_output;
+  return is_result &&
+         visit.pair.distance.error() > std::max(kPartedError, 2 * kAmbientMargin * cause.ambient);
+}
+
+}  // namespace
+
+CauseTracker::CauseTracker(JudgeMemory& memory) : memory_(memory) {
+  if (memory.cause) causes_.push_back(*memory.cause);
+}
+
+CauseId CauseTracker::add(Cause cause) {
+  causes_.push_back(std::move(cause));
+  return static_cast<CauseId>(causes_.size() - 1);
+}
+
+void CauseTracker::follow(const Visit& visit, const Error& expected, bool is_origin, Error& known) {
+  Cause& cause = causes_[known.cause];
+  if (!is_origin && has_died_out(cause, visit, expected)) {
+    // A test such as isnan() agrees whatever the error.
+    cause.reconverged |= is_floating(visit.tensor.dtype);
+    known.cause = kNone;
+    return;
+  }
+  if (visit.tensor.is_output && known.hops <= kLongestDetour) ++known.hops;
+  if (visit.leaves_the_trace || known.hops > kLongestDetour) cause.provisional = false;
+  cause.parted |= parts_the_runs(cause, visit);
+}
+
+void CauseTracker::finish(Judgement& judgement) {
+  const bool was_filed = memory_.cause && memory_.cause->stands();
+  for (size_t index = was_filed ? 1 : 0; index < causes_.size(); ++index) {
+    const Cause& cause = causes_[index];
+    if (cause.is_flip() && !judgement.harmless_flip) judgement.harmless_flip = cause.finding.place;
+    const bool replaces = !memory_.cause || (!memory_.cause->stands() && cause.stands());
+    if (replaces && (cause.stands() || cause.is_flip())) memory_.cause = cause;
+    if (!cause.stands()) continue;
+    if (cause.transfer) {
+      judgement.received.push_back(cause);
+    } else {
+      fold_finding(judgement.findings, cause.finding);
+    }
+  }
+}
+
+}  // namespace numtrace

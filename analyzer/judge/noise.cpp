@@ -1,0 +1,20 @@
+#include "analyzer/judge/noise.h"
+
+#include <algorithm>
+
+namespace numtrace {
+
+void Noise::observe(const PairRow& row) {
+  // Just under its limit in this pair of runs, it may be just over in the next.
+  const bool is_notable = row.blamed || row.error > row.allowed_error / 3;
+  if (row.identical || !is_notable) return;
+  double& largest = largest_[site_of(row.place)];
+  largest = std::max(largest, row.error);
+}
+
+double Noise::at(const Place& place) const {
+  const auto found = largest_.find(site_of(place));
+  return found == largest_.end() ? 0 : found->second;
+}
+
+}  // namespace numtrace
