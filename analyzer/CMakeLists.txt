@@ -1,8 +1,12 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 add_library(numtrace_analyzer STATIC
+  accept/gate.cpp
+  accept/rule_file.cpp
+  accept/rules.cpp
   align/alignment.cpp
   align/match_nodes.cpp
   align/neighbours.cpp
@@ -35,13 +39,18 @@ add_library(numtrace_analyzer STATIC
   load/vocabulary.cpp
   load/windows.cpp
   report/advice.cpp
+  report/escaping.cpp
   report/json.cpp
+  report/junit.cpp
+  report/markdown.cpp
   report/text.cpp
   report/wording.cpp
   result.cpp
 )
+add_subdirectory(report/html)
 # Results are built with designated initialisers that leave the other members at their defaults.
 target_compile_options(numtrace_analyzer PUBLIC -Wno-missing-field-initializers)
+target_include_directories(numtrace_analyzer SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 target_link_libraries(numtrace_analyzer
   PUBLIC numtrace_trace fmt::fmt
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads

@@ -57,6 +57,7 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
   job.by_samples = samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0;
   JudgeSetup setup{.processes = index,
                    .noise = options.noise,
+                   .rules = options.rules,
                    .on_pair = options.on_pair,
                    .exact_figures = [&](const Graphs& graphs, const Pair& pair) {
                      return exact_figures_of(sources, index, graphs, pair);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "analyzer/accept/rules.h"
 #include "analyzer/judge/noise.h"
 #include "analyzer/result.h"
 #include "collector/trace_file.h"
@@ -12,6 +13,7 @@ namespace numtrace {
 struct CompareOptions {
   // The share of each run's operators, setup aside, that must be compared for a match.
   double min_coverage = 0.5;
+  std::vector<AcceptRule> rules;
   uint32_t window_ops = 50'000;
   unsigned threads = 1;
   // From a second baseline: only what exceeds it counts.

@@ -45,12 +45,15 @@ void collect_findings(std::vector<ProcessComparison>& parts, Result& result) {
   const auto is_flip = [](const Finding& finding) {
     return finding.kind == FindingKind::amplified;
   };
-  // After a real fault, flipped choices are only its consequences.
-  if (!std::ranges::all_of(all, is_flip)) std::erase_if(all, is_flip);
   std::ranges::stable_sort(all, {}, [](const Finding& finding) {
     return std::pair(finding.place.step, finding.place.position);
   });
-  for (Finding& finding : all) fold_finding(result.findings, std::move(finding));
+  for (Finding& finding : all) {
+    std::vector<Finding>& list = finding.accepted ? result.accepted : result.findings;
+    fold_finding(list, std::move(finding));
+  }
+  // After a real fault, flipped choices are only its consequences.
+  if (!std::ranges::all_of(result.findings, is_flip)) std::erase_if(result.findings, is_flip);
 }
 
 void collect_totals(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts,

@@ -38,6 +38,7 @@ void doubt_extent(const Both<const Run*>& runs, const ProcessComparison& part, R
     if (!index) continue;
     const Process& process = runs[side]->processes[*index];
     if (!part.is_paired() && process.op_count > 0) {
+      result.incomplete = true;
       append_new(result.doubts, fmt::format("a process of rank {} is only in run {}", process.rank,
                                             kRunNames[side]));
     }
@@ -55,6 +56,7 @@ void doubt_coverage(const Coverage& coverage, char name, double min_coverage, Re
   const uint64_t compared = has_work ? coverage.work_compared : coverage.compared;
   if (coverage.ops == 0 || (compared > 0 && double(compared) >= min_coverage * double(total)))
     return;
+  result.incomplete = true;
   result.doubts.push_back(fmt::format("only {} of run {}'s {} operators{} could be compared",
                                       compared, name, total, has_work ? " after setup" : ""));
 }
@@ -111,6 +113,7 @@ const auto* first_of(const std::vector<ProcessComparison>& parts, Field field) {
 void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessComparison>& parts,
                 double min_coverage, Result& result) {
   for (size_t side = 0; side < 2; ++side) doubt_recording(*runs[side], kRunNames[side], result);
+  result.incomplete = !result.doubts.empty();
   if (!runs[0]->why_empty.empty() || !runs[1]->why_empty.empty()) return;
   if (const Resize* resize = first_of(parts, &Judgement::first_resize))
     doubt_sizes(*resize, result);

@@ -34,6 +34,15 @@ struct Resize {
   std::array<int64_t, 2> samples{};
 };
 
+// A tensor's absolute differences, as a matrix whose columns are its last dimension. That is
+// shrunk to a grid, in which each cell has the largest of the elements that it covers.
+struct DifferenceMap {
+  uint64_t rows = 0;
+  uint64_t columns = 0;
+  uint64_t width = 0;        // Of the grid.
+  std::vector<float> cells;  // Row by row; empty if no element differs.
+};
+
 // From two snapshots of one tensor.
 struct ExactFigures {
   struct Element {
@@ -47,6 +56,7 @@ struct ExactFigures {
   double max_relative = 0;
   double max_ulps = 0;  // Of the coarser type.
   std::vector<Element> worst;
+  DifferenceMap map;
 };
 
 // Where in the runs something is.
@@ -81,6 +91,14 @@ struct StepError {
   double error = 0;
 };
 
+// Why a finding does not count.
+struct Acceptance {
+  std::string rule;  // "accepted.toml:12"
+  std::string reason;
+
+  bool operator==(const Acceptance&) const = default;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::introduced;
   Place place;  // Of the first occurrence.
@@ -95,6 +113,7 @@ struct Finding {
   std::optional<uint32_t> replay;       // Of a CUDA graph, counted from 0.
   std::string note;
   std::optional<ExactFigures> exact;
+  std::optional<Acceptance> accepted;
   uint64_t occurrences = 1;
   std::vector<uint32_t> ranks;
   std::vector<std::string> other_modules;  // Where it recurs.
@@ -164,8 +183,10 @@ struct Result {
   Verdict verdict = Verdict::inconclusive;
   std::array<RunSummary, 2> runs;
   std::vector<Finding> findings;     // Root causes, the most likely first.
+  std::vector<Finding> accepted;     // With no bearing on the verdict.
   std::vector<std::string> doubts;   // Each keeps the runs from being called a match.
   std::vector<std::string> remarks;  // Worth knowing, with no bearing on the verdict.
+  bool incomplete = false;  // Some doubt is not just a consequence of the runs having parted.
   std::optional<PairRow> first_harmless;
   std::vector<PairRow> snapshots;  // Pairs with exact figures.
   std::vector<Difference> manifest_differences;

@@ -12,6 +12,7 @@ add_executable(numtrace_cli
   merge.cpp
   record.cpp
   report_file.cpp
+  reports.cpp
   show.cpp
   summary.cpp
   terminal.cpp

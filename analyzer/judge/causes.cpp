@@ -21,6 +21,7 @@ bool share_an_op(const Finding& a, const Finding& b) {
 }
 
 bool repeats(const Finding& known, const Finding& later) {
+  if (known.accepted != later.accepted) return false;
   if (known.kind == FindingKind::input || known.kind == FindingKind::random ||
       known.kind == FindingKind::amplified) {
     return later.kind == known.kind;

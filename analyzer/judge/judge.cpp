@@ -205,6 +205,7 @@ class WindowJudge {
     for (size_t side = 0; side < 2; ++side)
       cause.finding.sides[side].process = setup_.processes[side];
     if (setup_.exact_figures) cause.finding.exact = setup_.exact_figures(graphs_, failure.pair);
+    cause.finding.accepted = acceptance_of(cause.finding, setup_.rules);
     return causes_.add(std::move(cause));
   }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/accept/rules.h"
 #include "analyzer/align/alignment.h"
 #include "analyzer/judge/causes.h"
 #include "analyzer/judge/coverage.h"
@@ -45,6 +46,7 @@ struct JudgeSetup {
   Both<size_t> processes{};
   const Noise* noise = nullptr;
   bool starts_midway = false;  // Earlier steps ran but were not recorded.
+  std::span<const AcceptRule> rules;
   std::function<void(const PairRow&)> on_pair;
   std::function<std::optional<ExactFigures>(const Graphs&, const Pair&)> exact_figures;
 };

@@ -58,6 +58,8 @@ static void to_json(Json& json, const Finding& finding) {
           {"region", {{"a", finding.sides[0].members}, {"b", finding.sides[1].members}}}};
   if (finding.replay) json["replay"] = *finding.replay;
   if (finding.exact) json["exact"] = *finding.exact;
+  if (finding.accepted)
+    json.update({{"rule", finding.accepted->rule}, {"reason", finding.accepted->reason}});
 }
 
 static void to_json(Json& json, const PairRow& row) {
@@ -107,6 +109,7 @@ std::string json_report(const Result& result) {
   const Json report = {{"verdict", name_of(result.verdict)},
                        {"summary", headline(result)},
                        {"findings", result.findings},
+                       {"accepted", result.accepted},
                        {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},
                        {"doubts", result.doubts},
                        {"remarks", result.remarks},

@@ -149,6 +149,20 @@ std::string drift_line(const std::vector<StepSummary>& steps) {
   return "typical error by step, " + some_of(entries);
 }
 
+std::vector<std::string> accepted_lines(const std::vector<Finding>& findings) {
+  std::vector<std::string> lines;
+  for (const Finding& finding : findings) {
+    if (!finding.accepted) continue;
+    const auto worst = std::ranges::max(finding.by_step, {}, &StepError::error);
+    const std::string times =
+        finding.occurrences > 1 ? fmt::format(", {} times", finding.occurrences) : "";
+    lines.push_back(fmt::format("{} ({}, error {}{}): {}", describe_place(finding.place),
+                                name_of(finding.kind), format_error(worst.error), times,
+                                finding.accepted->reason));
+  }
+  return lines;
+}
+
 // The two commands without the words they begin and end with in common.
 Difference command_difference(const Result& result) {
   std::vector<std::string> a = result.runs[0].command;
@@ -204,6 +218,8 @@ std::string headline(const Result& result) {
   if (result.verdict == Verdict::inconclusive)
     return "no fault was found, but " + result.doubts.at(0);
   if (result.verdict == Verdict::identical) return "every compared value has the same bits";
+  if (!result.accepted.empty())
+    return "bits differ, and rounding and accepted differences explain all of it";
   return "bits differ, and rounding explains all of it";
 }
 
@@ -245,6 +261,7 @@ Facts facts_of(const ExactFigures& figures) {
 Facts summary_of(const Result& result) {
   Facts facts;
   add_lines(facts, "Not covered", result.doubts);
+  add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
     facts.emplace_back(
         "Harmless",

@@ -1,0 +1,103 @@
+#include "analyzer/report/html/page.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analyzer/report/advice.h"
+#include "analyzer/report/escaping.h"
+#include "analyzer/report/html/assets.h"
+#include "analyzer/report/html/page_data.h"
+#include "analyzer/report/wording.h"
+#include "trace/quoting.h"
+
+namespace numtrace {
+namespace {
+
+constexpr size_t kMostDataBytes = 3'500'000;
+constexpr size_t kMostSectionBytes = 200'000;
+
+std::string page_text(std::string_view text) { return markup_text(clipped(text, 2000)); }
+
+// The items' elements, as far as they fit a section.
+template <class Items, class Render>
+std::string elements(const Items& items, Render render) {
+  std::string html;
+  for (size_t index = 0; index < items.size(); ++index) {
+    if (html.size() > kMostSectionBytes) {
+      return html + fmt::format("<p>And {} more, listed by --json.</p>", items.size() - index);
+    }
+    html += render(items[index], index);
+  }
+  return html;
+}
+
+std::string fact_list(const Facts& facts) {
+  const auto entry = [](const auto& fact, size_t /*index*/) {
+    const std::string term = fact.first.empty() ? "" : "<dt>" + page_text(fact.first) + "</dt>";
+    return fmt::format("{}<dd>{}</dd>\n", term, page_text(fact.second));
+  };
+  return "<dl>" + elements(facts, entry) + "</dl>";
+}
+
+std::string finding_card(const Finding& finding, size_t index) {
+  Facts facts = facts_of(finding);
+  if (finding.accepted) {
+    facts.insert(facts.begin(),
+                 {{"reason", finding.accepted->reason}, {"rule", finding.accepted->rule}});
+  } else if (index == 0) {
+    return fmt::format(R"(<div id="culprit">{}</div>)", fact_list(facts));
+  }
+  return fmt::format(R"(<details><summary><span class="tag {}">{}</span> {}</summary>{}</details>)",
+                     finding.accepted ? "accepted" : "culprit",
+                     finding.accepted ? "accepted" : fmt::format("finding {}", index + 1),
+                     page_text(headline(finding)), fact_list(facts));
+}
+
+std::string manifest_rows(const Result& result) {
+  std::vector<Difference> rows{
+      {"trace", result.runs[0].path, result.runs[1].path},
+      {"command", shell_command(result.runs[0].command), shell_command(result.runs[1].command)}};
+  std::ranges::copy(result.manifest_differences, std::back_inserter(rows));
+  return elements(rows, [](const Difference& row, size_t /*index*/) {
+    return fmt::format("<tr><th>{}</th><td>{}</td><td>{}</td></tr>\n", page_text(row.what),
+                       page_text(row.a), page_text(row.b));
+  });
+}
+
+// The runs' differences and the accepted findings have places of their own on the page.
+Facts coverage_facts(const Result& result) {
+  Facts facts;
+  bool shown = true;
+  for (auto& fact : summary_of(result)) {
+    if (!fact.first.empty()) shown = fact.first != "Runs differ" && fact.first != "Accepted";
+    if (shown) facts.push_back(std::move(fact));
+  }
+  return facts;
+}
+
+std::string advice_block(const Result& result) {
+  const Advice advice = next_step(result);
+  std::string commands;
+  for (const std::string& command : advice.commands) commands += markup_text(command) + '\n';
+  // Half a command is worse than none.
+  if (commands.empty() || commands.size() > kMostSectionBytes) return {};
+  return fmt::format("<p>Next, {}:</p><pre>{}</pre>", page_text(advice.purpose), commands);
+}
+
+}  // namespace
+
+std::string html_report(const Result& result, const Overview& overview) {
+  return fmt::format(fmt::runtime(page_template()), fmt::arg("verdict", name_of(result.verdict)),
+                     fmt::arg("headline", page_text(headline(result))),
+                     fmt::arg("findings", elements(result.findings, finding_card) +
+                                              elements(result.accepted, finding_card)),
+                     fmt::arg("coverage", fact_list(coverage_facts(result))),
+                     fmt::arg("manifests", manifest_rows(result)),
+                     fmt::arg("advice", advice_block(result)),
+                     fmt::arg("version", NUMTRACE_VERSION), fmt::arg("style", page_style()),
+                     fmt::arg("script", page_script()),
+                     fmt::arg("data", page_data(result, overview, kMostDataBytes)));
+}
+
+}  // namespace numtrace
