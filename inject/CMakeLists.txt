@@ -1,9 +1,10 @@
 add_subdirectory(run)
 add_subdirectory(recorder)
 add_subdirectory(torch)
+add_subdirectory(api)
 
 add_library(numtrace_library SHARED entry.cpp)
-target_link_libraries(numtrace_library PRIVATE numtrace_torch)
+target_link_libraries(numtrace_library PRIVATE numtrace_api numtrace_torch)
 # A preloaded libstdc++ would take the place of the newer one that the program brings along.
 target_link_options(numtrace_library PRIVATE
   -static-libstdc++

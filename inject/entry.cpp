@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "inject/api/marks.h"
 #include "inject/recorder/containment.h"
 #include "inject/run/run.h"
 #include "inject/torch/adapter.h"
@@ -30,4 +31,9 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
 extern "C" [[gnu::visibility("default")]] void _exit(int status) {
   numtrace::note_exit_status(status);
   for (;;) syscall(SYS_exit_group, status);
+}
+
+// Programs built with numtrace.h look this up when they start.
+extern "C" [[gnu::visibility("default")]] const numtrace_api_v1* numtrace_get_api_v1() {
+  return &numtrace::api::functions_v1();
 }

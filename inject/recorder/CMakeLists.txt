@@ -1,5 +1,6 @@
 add_library(numtrace_recorder STATIC
   float_mode.cpp
+  json_text.cpp
   layout.cpp
   process.cpp
   recorder.cpp

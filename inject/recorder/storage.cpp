@@ -5,10 +5,8 @@
 namespace numtrace {
 namespace {
 
-// Limits that keep memory and time flat when a buffer is written piece by piece for ever.
-constexpr size_t kMaxStorageWriters = 1024;
 constexpr size_t kMaxWritersPerValue = 64;
-constexpr size_t kMaxStorageReadings = 32;
+constexpr size_t kMaxViewsOfAddressSpace = 4096;
 
 std::atomic<uint64_t> last_storage_id{0};
 std::atomic<uint64_t> storage_history{0};
@@ -29,6 +27,13 @@ void append_bounded(std::vector<Entry>& entries, const Entry& entry, size_t limi
 Storage::Storage(const void* start, uint64_t size)
     : id(++last_storage_id), base(start), bytes(size), history_(storage_history) {}
 
+std::shared_ptr<Storage> Storage::address_space() {
+  auto storage = std::make_shared<Storage>(nullptr, UINT64_MAX);
+  storage->exposed = true;
+  storage->max_writers_ = storage->max_readings_ = kMaxViewsOfAddressSpace;
+  return storage;
+}
+
 void Storage::forget_everything() { ++storage_history; }
 
 void Storage::catch_up() {
@@ -45,14 +50,14 @@ void Storage::write(const Writer& writer) {
   std::erase_if(writers_, [&](const Writer& old) {
     return contains_view(writer.region, writer.order, old.region, old.order);
   });
-  append_bounded(writers_, writer, kMaxStorageWriters);
+  append_bounded(writers_, writer, max_writers_);
 }
 
 void Storage::maybe_write(ValueId value) {
   readings_.clear();
   blank = false;
   // With a period it covers nothing, and with a run as long it overlaps everything.
-  append_bounded(writers_, {.region = {0, bytes, 1, 1}, .value = value}, kMaxStorageWriters);
+  append_bounded(writers_, {.region = {0, bytes, 1, 1}, .value = value}, max_writers_);
 }
 
 void Storage::write_unseen(const Region& region) {
@@ -111,7 +116,7 @@ void Storage::remember(const Reading& reading) {
   std::erase_if(readings_, [&](const Reading& old) {
     return old.order == reading.order && old.region.begin == reading.region.begin;
   });
-  append_bounded(readings_, reading, kMaxStorageReadings);
+  append_bounded(readings_, reading, max_readings_);
 }
 
 }  // namespace numtrace

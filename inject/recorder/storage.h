@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "inject/recorder/layout.h"
@@ -32,6 +33,8 @@ class Storage {
   };
 
   Storage(const void* start, uint64_t size);
+  // All of a program's memory as one storage, for callers who know pointers but no allocations.
+  static std::shared_ptr<Storage> address_space();
 
   void write(const Writer& writer);
   // Keeps the earlier writers: it is not known which bytes changed, if any.
@@ -62,6 +65,9 @@ class Storage {
 
  private:
   uint64_t history_;
+  // Limits that keep memory and time flat when a buffer is written piece by piece for ever.
+  size_t max_writers_ = 1024;
+  size_t max_readings_ = 32;
   std::vector<Writer> writers_;  // Oldest first.
   std::vector<Reading> readings_;
 };

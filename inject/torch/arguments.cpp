@@ -1,41 +1,9 @@
 #include "inject/torch/arguments.h"
 
-#include <array>
-#include <charconv>
-#include <cmath>
+#include "inject/recorder/json_text.h"
 
 namespace numtrace::torch {
 namespace {
-
-void append_quoted(std::string& json, std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  json += '"';
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    if (code < ' ' || letter == '"' || letter == '\\') {
-      json.append("\\u00").append({kHex[code / 16], kHex[code % 16]});
-    } else {
-      json += letter;
-    }
-  }
-  json += '"';
-}
-
-template <typename Number>
-void append_digits(std::string& json, Number number) {
-  std::array<char, 32> digits{};
-  json.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
-}
-
-void append_real(std::string& json, double number) {
-  if (std::isnan(number)) {
-    append_quoted(json, "nan");
-  } else if (std::isinf(number)) {
-    append_quoted(json, number > 0 ? "inf" : "-inf");
-  } else {
-    append_digits(json, number);
-  }
-}
 
 void append_integer(std::string& json, int64_t number, std::span<const std::string> names) {
   if (number >= 0 && number < std::ssize(names)) {

@@ -1,0 +1,73 @@
+#include "inject/api/build_facts.h"
+
+#include <pthread.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "inject/api/compiler_flags.h"
+#include "inject/recorder/float_mode.h"
+#include "trace/text.h"
+
+namespace numtrace::api {
+namespace {
+
+constexpr int32_t kFastMath = 1;
+constexpr int32_t kFiniteMathOnly = 2;
+constexpr int32_t kFusedMultiplyAdd = 4;
+
+// Files may be compiled differently and threads may differ in mode, so a key has a set of values.
+struct BuildFacts {
+  void add(Recorder& recorder, const char* key, const std::string& value) {
+    if (!values[key].insert(value).second) return;
+    std::string text;
+    for (const std::string& each : values[key]) text.append(text.empty() ? "" : "; ").append(each);
+    recorder.set_manifest(key, text);
+  }
+
+  std::mutex mutex;
+  std::set<const char*> files;
+  std::set<std::string> binaries;
+  std::map<std::string_view, std::set<std::string>> values;
+};
+
+// Leaked. A forked child has a manifest of its own.
+BuildFacts*& build_facts() {
+  static BuildFacts* facts = [] {
+    pthread_atfork(nullptr, nullptr, [] { build_facts() = new BuildFacts; });
+    return new BuildFacts;
+  }();
+  return facts;
+}
+
+}  // namespace
+
+void note_build(Recorder& recorder, const numtrace_site_v1& site) {
+  BuildFacts& facts = *build_facts();
+  {
+    const std::lock_guard lock(facts.mutex);
+    facts.add(recorder, "float_mode", describe_float_mode());
+    if (!facts.files.insert(site.file).second) return;
+  }
+  // Outside our lock: this takes the loader's, which a library's constructor holds at its marks.
+  const std::string binary = binary_holding(site.file);
+  const std::lock_guard lock(facts.mutex);
+  facts.add(recorder, "compiler", std::string(trim(site.compiler)));
+  if (!facts.binaries.insert(binary).second) return;
+  for (const std::string& flags : recorded_compiler_flags(binary)) {
+    facts.add(recorder, "compiler.flags", flags);
+  }
+}
+
+std::string settings_at(const numtrace_site_v1& site) {
+  const auto member = [](const char* key, bool value) {
+    return '"' + std::string(key) + (value ? "\":true" : "\":false");
+  };
+  return '{' + member("fast_math", (site.math & kFastMath) != 0) + ',' +
+         member("finite_math_only", (site.math & kFiniteMathOnly) != 0) + ',' +
+         member("fma", (site.math & kFusedMultiplyAdd) != 0) + ',' +
+         member("flush_denormal", flushes_denormals()) + '}';
+}
+
+}  // namespace numtrace::api
