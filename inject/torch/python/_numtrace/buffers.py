@@ -23,9 +23,10 @@ class Buffers:
         self._code = code
         self._buffers = graph.name_to_buffer
         self._tensors = {*graph.graph_inputs, *graph.constants, *self._buffers}
-        self._written = {*graph.graph_inputs, *graph.constants}
+        called = [name for name, buffer in self._buffers.items() if _is_a(buffer, "ExternKernel")]
+        self._written = {*graph.graph_inputs, *graph.constants, *called}
         self._passed = {name for s in code.statements for name in (*s.arguments, s.result)}
-        self._extern_nodes = self._find_extern_nodes()
+        self._foreign_nodes = self._find_foreign_nodes(graph)
         # A buffer that changes another in place goes by that one's name in the code.
         self._real_names = dict(graph.scheduler.mutation_real_name)
         self._mutators = defaultdict(list)
@@ -75,12 +76,13 @@ class Buffers:
         self._written |= outputs
         return Kernel(kernel.name, random, parameters), sources
 
-    def _find_extern_nodes(self) -> set[Any]:
-        """The nodes whose results come from calls of operators."""
+    def _find_foreign_nodes(self, graph: Any) -> set[Any]:
+        """Among a buffer's origins are the call that it was made to suit, and its write-back."""
         buffers = self._buffers.values()
         called = (self._latest_first(b)[:1] for b in buffers if _is_a(b, "ExternKernel"))
         computed = {b.origin_node for b in buffers if _is_a(b, "ComputedBuffer")}
-        return {node for nodes in called for node in nodes} - computed
+        write_backs = {node for node in graph.graph.nodes if str(node.target) == "aten.copy_.default"}
+        return ({node for nodes in called for node in nodes} - computed) | write_backs
 
     def _take_mutator(self, name: str) -> str | None:
         return self._mutators[name].pop(0) if self._mutators[name] else None
@@ -144,11 +146,10 @@ class Buffers:
     def _origins(self, parts: list[Any]) -> list[Origin]:
         if not parts:
             return []
-        # A buffer that was made to suit an extern call has that call among its origins.
         nodes = {node for part in parts for node in part.origins}
         own = [node for node in (parts[0].origin_node, *self._latest_first(parts[0])) if node]
-        result = next((node for node in own if node not in self._extern_nodes), None)
-        origins = self.provenance.origins(result, nodes - self._extern_nodes)
+        result = next((node for node in own if node not in self._foreign_nodes), None)
+        origins = self.provenance.origins(result, nodes - self._foreign_nodes)
         copies = (Origin("aten::clone", o.place) for o in self.provenance.origins(None, own[:1]))
         return origins or list(copies)
 
