@@ -27,6 +27,15 @@ uint64_t parse_byte_size(std::string_view text) {
   return *number << shift;
 }
 
+uint32_t parse_batch_size(std::string_view text) {
+  constexpr uint64_t kLargest = 1024;
+  const uint64_t size = parse_unsigned(text).value_or(0);
+  if (size == 0 || size > kLargest) {
+    throw std::invalid_argument("'" + std::string(text) + "' is not a batch size from 1 to 1024");
+  }
+  return static_cast<uint32_t>(size);
+}
+
 }  // namespace
 
 std::string OptionSpec::variable() const {
@@ -48,6 +57,8 @@ std::span<const OptionSpec> record_option_specs() {
        [](RecordOptions& options, Text value) { options.steps = NumberSet::parse(value); }},
       {"ranks", "SET", "record only these ranks",
        [](RecordOptions& options, Text value) { options.ranks = NumberSet::parse(value); }},
+      {"samples", "N", "the batch size, to compare with a run that has another",
+       [](RecordOptions& options, Text value) { options.samples = parse_batch_size(value); }},
       {"snapshot", "SELECTOR", "save these tensors whole, such as op=addmm,module=blocks.0,step=3",
        [](RecordOptions& options, Text value) { options.snapshot = Selector::parse(value); }},
       {"max-snapshot-size", "SIZE", "bytes of snapshots that one process may save (default: 1G)",

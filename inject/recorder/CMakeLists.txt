@@ -4,9 +4,11 @@ add_library(numtrace_recorder STATIC
   layout.cpp
   process.cpp
   recorder.cpp
+  samples.cpp
   snapshots.cpp
   storage.cpp
   tables.cpp
+  top_two.cpp
   value_reader.cpp
 )
 target_link_libraries(numtrace_recorder PUBLIC numtrace_run)

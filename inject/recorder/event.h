@@ -37,6 +37,8 @@ struct Operand {
   Use use = Use::plain;
   Value value;
 
+  // Once the recorder has seen it: whether its memory is the value's and may be looked at.
+  [[nodiscard]] bool can_be_read() const { return value.status == Status::pending && use != Use::arriving; }
   [[nodiscard]] Region region() const {
     return layout->region_at(static_cast<uint64_t>(static_cast<const char*>(data) -
                                                    static_cast<const char*>(storage->base)));
@@ -56,6 +58,8 @@ struct OpEvent {
 
   // The recorder's own.
   std::vector<ValueId> writers;
+  std::vector<Sample> samples;
+  std::vector<std::vector<int64_t>> sample_sizes;
   bool tainted = false;
 
   // Keeps the vectors' memory.
@@ -65,6 +69,8 @@ struct OpEvent {
     outputs.clear();
     launches.clear();
     writers.clear();
+    samples.clear();
+    sample_sizes.clear();
     device = -1;
     stream = nullptr;
     tainted = false;

@@ -26,6 +26,7 @@ Recorder::Recorder(JoinedRun run)
       spool_(*run_.spool),
       tables_(spool_),
       reader_(spool_, tables_),
+      samples_(spool_, run_.options.samples),
       snapshots_(run_, tables_) {
   enter_step(0);
 }
@@ -127,7 +128,7 @@ void Recorder::begin(OpEvent& event) {
     event.row.step = step_;
     event.row.address = next_address(event.row);
     for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
-    take_snapshots(event, Role::input, reads);
+    take_samples_and_snapshots(event, Role::input, reads);
   }
   request_device_reads(event, reads);
   open_event_of_thread = &event;
@@ -140,7 +141,7 @@ OpId Recorder::end(OpEvent& event) {
   std::unique_lock lock(mutex_);
   auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
   for (Operand& output : event.outputs) reader_.read_output(event, output, id++, reads);
-  take_snapshots(event, Role::output, reads);
+  take_samples_and_snapshots(event, Role::output, reads);
   const OpId op = write_rows(event);
   lock.unlock();
   request_device_reads(event, reads);
@@ -153,7 +154,8 @@ void Recorder::drop(OpEvent& event) {
 
 OpEvent* Recorder::open_event() { return open_event_of_thread; }
 
-void Recorder::take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
+void Recorder::take_samples_and_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
+  samples_.take(event, role, reads);
   if (const uint64_t refused = snapshots_.take(event, role, reads)) {
     write_gap(GapKind::no_snapshot, "--max-snapshot-size is spent", refused);
   }
@@ -179,7 +181,7 @@ OpId Recorder::write_rows(OpEvent& event) {
   values_.clear();
   for (const Operand& input : event.inputs) values_.push_back(input.value);
   for (const Operand& output : event.outputs) values_.push_back(output.value);
-  return spool_.add_operator({row, values_, event.writers, event.launches, {}});
+  return spool_.add_operator({row, values_, event.writers, event.launches, event.samples});
 }
 
 void Recorder::distrust_fingerprints() {

@@ -14,6 +14,7 @@
 
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/event.h"
+#include "inject/recorder/samples.h"
 #include "inject/recorder/snapshots.h"
 #include "inject/recorder/tables.h"
 #include "inject/recorder/value_reader.h"
@@ -32,6 +33,8 @@ class Recorder {
   static Recorder* get_if_started();
 
   explicit Recorder(JoinedRun run);
+
+  [[nodiscard]] const RecordOptions& options() const { return run_.options; }
 
   // See Tables.
   StringId intern(std::string_view text);
@@ -81,7 +84,7 @@ class Recorder {
   // These expect the lock to be held.
   void enter_step(uint32_t step);
   void write_gap(GapKind kind, std::string_view reason, uint64_t count);
-  void take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
+  void take_samples_and_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
   uint64_t next_address(const Operator& row);
   OpId write_rows(OpEvent& event);
 
@@ -90,6 +93,7 @@ class Recorder {
   SpoolWriter& spool_;
   Tables tables_;
   ValueReader reader_;
+  Samples samples_;
   Snapshots snapshots_;
 
   uint32_t step_ = 0;

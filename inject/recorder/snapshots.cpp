@@ -40,7 +40,7 @@ uint64_t Snapshots::take(OpEvent& event, Role role, std::vector<DeviceRead>& rea
   uint64_t refused = 0;
   for (Operand& operand : role == Role::input ? event.inputs : event.outputs) {
     const TensorLayout& layout = *operand.layout;
-    if (operand.value.status != Status::pending || operand.use == Use::arriving) continue;
+    if (!operand.can_be_read()) continue;
     if (layout.bytes > budget_) {
       ++refused;
       continue;

@@ -1,7 +1,9 @@
 #include "inject/torch/operator_call.h"
 
 #include <algorithm>
+#include <array>
 
+#include "inject/recorder/top_two.h"
 #include "inject/torch/arguments.h"
 
 namespace numtrace::torch {
@@ -32,6 +34,8 @@ void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
   for (size_t i = 0; i < values.size(); ++i) {
     if (schema_->arguments[i].is_tensor || schema_->guessed) read_tensors(recorder, known.arguments[i], i, values);
   }
+  top_two_.clear();
+  if (schema_->choice_dimension >= 0 && recorder.options().samples != 0) read_choice(values);
 }
 
 void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
@@ -61,6 +65,32 @@ void OperatorCall::read_collective(Recorder& recorder, std::span<const IValue> v
   if (schema_->treatment == Treatment::collective) row.sequence = session_.next_in_group(row.group);
 }
 
+void OperatorCall::read_choice(std::span<const IValue> values) {
+  if (event_.inputs.empty() || is_switched_off(schema_->choice_gate, values)) return;
+  const Operand& input = event_.inputs.front();
+  const TensorView scores = input.layout->view(input.data);
+  if (input.value.reason != 0 || !input.layout->on_host() || is_complex(scores.dtype)) return;
+  const auto rank = static_cast<int64_t>(scores.rank);
+  const IValue& given = values[schema_->choice_dimension];
+  const bool flattens = !given.is(object_layout.tag_int);
+  int64_t dimension = flattens ? -1 : given.as<int64_t>();
+  if (dimension < 0) dimension += rank;
+  const int64_t chosen = schema_->choice_count < 0 ? 1 : values[schema_->choice_count].as<int64_t>();
+  if (dimension < 0 || dimension >= rank || chosen < 1 || chosen >= scores.sizes[dimension]) return;
+  const auto row_bytes = static_cast<uint64_t>(scores.sizes[dimension]) * dtype_info(scores.dtype).size;
+  if (!flattens || row_bytes == input.layout->bytes) top_two_ = top_two(scores, dimension, chosen);
+}
+
+void OperatorCall::add_top_two(Recorder& recorder) {
+  const DType dtype = event_.inputs.front().layout->row.dtype;
+  const std::array<int64_t, 2> sizes{std::ssize(top_two_) / dtype_info(dtype).size / 2, 2};
+  const std::array<int64_t, 2> strides{2, 1};
+  Operand& output = event_.outputs.emplace_back();
+  output.data = top_two_.data();
+  output.layout = recorder.intern(Layout{.dtype = dtype}, sizes, strides);
+  output.value.name = recorder.intern("top_two");
+}
+
 bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
   const std::span<const IValue> results = call.outputs();
   if (results.size() != call.declared_outputs()) event_.row.flags |= kOpThrew;
@@ -78,6 +108,7 @@ bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
       read_result(recorder, tensor, index, i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
     });
   }
+  if (!top_two_.empty() && !results.empty()) add_top_two(recorder);
   if (non_blocking_) note_copies_in_flight(recorder);
   if (schema_->hidden_writes) recorder.distrust_fingerprints();
   return real || !event_.inputs.empty();

@@ -35,6 +35,8 @@ class OperatorCall {
 
   void read_tensors(Recorder& recorder, StringId name, size_t index, std::span<const IValue> values);
   void read_collective(Recorder& recorder, std::span<const IValue> values);
+  void read_choice(std::span<const IValue> values);
+  void add_top_two(Recorder& recorder);
   void note_copies_in_flight(Recorder& recorder);
   void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index, std::string_view garbage);
 
@@ -43,6 +45,7 @@ class OperatorCall {
   const Schema* schema_ = nullptr;
   std::vector<Written> written_;  // Of the first outputs, which are arguments.
   bool non_blocking_ = false;
+  std::vector<std::byte> top_two_;
   std::string json_;
 };
 

@@ -46,6 +46,9 @@ struct Schema {
   std::vector<int> random_gates;
   bool hidden_writes = false;
   int group = -1;
+  int choice_dimension = -1;
+  int choice_count = -1;
+  int choice_gate = -1;
   int non_blocking = -1;
   std::vector<Argument> arguments;
   std::vector<std::string> garbage;

@@ -81,7 +81,9 @@ class Buffers:
         buffers = self._buffers.values()
         called = (self._latest_first(b)[:1] for b in buffers if _is_a(b, "ExternKernel"))
         computed = {b.origin_node for b in buffers if _is_a(b, "ComputedBuffer")}
-        write_backs = {node for node in graph.graph.nodes if str(node.target) == "aten.copy_.default"}
+        write_backs = {
+            node for node in graph.graph.nodes if str(node.target) == "aten.copy_.default"
+        }
         return ({node for nodes in called for node in nodes} - computed) | write_backs
 
     def _take_mutator(self, name: str) -> str | None:

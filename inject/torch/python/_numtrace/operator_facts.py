@@ -50,6 +50,10 @@ UPDATES_RUNNING_STATISTICS = _any_of(
     "batch_norm_(update_stats|gather_stats.*)",
 )
 
+DRAWS_NOISE_IN_TRAINING = _any_of("rrelu_with_noise.*")
+
+PICKS_LARGEST = _any_of("argmax", "max", "topk")
+
 # A random operator draws nothing if one of these arguments is zero or false.
 RANDOM_GATES = frozenset({"dropout_p", "dropout", "train", "training"})
 NEVER_RANDOM = _any_of(".*backward.*", "_nested_tensor_softmax_with_shape", ".*no_dropout.*")

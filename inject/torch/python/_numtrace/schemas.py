@@ -46,6 +46,8 @@ class Description(NamedTuple):
     random_gates: list[int]
     hidden_writes: bool  # It may write tensors without saying so.
     group: int  # The argument that is a collective's process group.
+    # If it picks the largest of its first argument: the arguments `dim`, `k` and `largest`.
+    choice: tuple[int, ...]
     non_blocking: int  # The argument that lets a copy end before its data has arrived.
     arguments: list[Argument]
     garbage: list[str]  # For each result, why it cannot be read.
@@ -159,6 +161,9 @@ class _Operator:
             return Argument(name, True, use=None, writes=True)
         if name == "self" and self.matches(facts.IGNORES_SELF):
             return Argument(name, True, use=None)
+        if name == "noise" and self.matches(facts.DRAWS_NOISE_IN_TRAINING):
+            training = self.index_of("training")
+            return Argument(name, True, None if writes else "plain", training, writes, training)
         if name.startswith("running_") and self.matches(facts.UPDATES_RUNNING_STATISTICS):
             return Argument(name, True, writes=True, write_gate=self.index_of("training"))
         if name == "self" and self.namespace == "aten" and "alpha" in self.argument_names:
@@ -188,7 +193,7 @@ class _Operator:
         ]
 
     def describe(self) -> Description:
-        treatment = self.treatment()
+        treatment, chooses = self.treatment(), self.matches(facts.PICKS_LARGEST)
         return Description(
             self.schema.name,
             self.schema.overload_name,
@@ -199,6 +204,7 @@ class _Operator:
             [i for i, name in enumerate(self.argument_names) if name in facts.RANDOM_GATES],
             treatment == "record" and self.namespace != "aten" and not self.has_results,
             self.group,
+            tuple(self.index_of(name) if chooses else -1 for name in ("dim", "k", "largest")),
             self.index_of("non_blocking"),
             [self.argument(argument) for argument in self.schema.arguments],
             self.garbage(),
