@@ -25,16 +25,9 @@ void export_variables(const Variables& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
 }
 
-void check_output(const std::filesystem::path& output, bool force) {
-  if (!output.has_filename() || std::filesystem::is_directory(output)) {
-    throw std::runtime_error("cannot write " + output.string() + ": it names a folder");
-  }
-  for (const auto& old : existing_outputs(output)) {
-    if (!std::filesystem::is_regular_file(old)) {
-      throw std::runtime_error("cannot write " + old.string() + ": it is not a regular file");
-    }
-    if (!force) throw std::runtime_error(old.string() + " exists; --force replaces it");
-  }
+void refuse_overwriting(const std::filesystem::path& output) {
+  const auto old = existing_outputs(output);
+  if (!old.empty()) throw std::runtime_error(old[0].string() + " exists; --force replaces it");
 }
 
 Ending run_command(const std::filesystem::path& folder, const LaunchDescription& launch) {
@@ -74,8 +67,8 @@ int run_record(const Arguments& arguments) {
   const ProcessIdentity self = identify_process(getpid());
   const LaunchDescription launch{self, short_id(self), arguments.operands,
                                  std::filesystem::current_path(), options.force};
-  const auto output = output_path(options.out, launch.run_id);
-  check_output(output, options.force);
+  const auto output = output_path(options.out, launch);
+  if (!options.force) refuse_overwriting(output);
   const auto folder = spool_folder_path(output, self);
   export_variables(injection_variables());
   export_variables({{"NUMTRACE_OUT", output}, {kSpoolVariable, folder}});

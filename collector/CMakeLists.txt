@@ -36,6 +36,7 @@ add_library(numtrace_collector STATIC
 # Most of these files are shorter than the headers that they share.
 set_target_properties(numtrace_collector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(hdf5/filters.cpp PROPERTIES COMPILE_OPTIONS -O3)
+target_compile_definitions(numtrace_collector PRIVATE H5Dread_chunk_vers=1) # For HDF5 2.
 target_include_directories(numtrace_collector SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR})
 target_link_libraries(numtrace_collector
   PUBLIC numtrace_trace Threads::Threads

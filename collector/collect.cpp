@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -171,7 +172,12 @@ std::optional<Run> finish_collecting(const fs::path& folder) {
   };
   auto deadline = steady_clock::now() + kExitGrace;
   if (!is_launched_here(folder)) deadline += kHeartbeatTimeout;
-  while (fs::exists(folder)) {
+  const auto tell_at = steady_clock::now() + std::chrono::seconds(2);
+  for (bool told = false; fs::exists(folder);) {
+    if (!told && steady_clock::now() > tell_at && isatty(STDERR_FILENO) != 0) {
+      std::fputs("numtrace: waiting for the collector\n", stderr);
+      told = true;
+    }
     if (claim_spool_folder(folder)) {
       if (!wait_for_launch(folder, kExitGrace)) throw still_running();
       return collect(folder);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <system_error>
+#include <tuple>
 
 #include "trace/process_identity.h"
 #include "trace/text.h"
@@ -40,22 +41,25 @@ bool is_at_work(const ProcessIdentity& owner, const std::filesystem::path& folde
 bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent) {
   const ProcessIdentity self = identify_process(getpid());
   std::optional<ProcessIdentity> owner;
-  std::filesystem::path link;
+  std::filesystem::path claim;
   for (size_t number = 0;; ++number) {
-    link = folder / ("owner." + std::to_string(number));
-    std::error_code missing;
-    const auto target = std::filesystem::read_symlink(link, missing);
-    if (missing) break;
-    owner = decode_owner(target);
+    claim = folder / ("owner." + std::to_string(number));
+    if (access(claim.c_str(), F_OK) != 0) break;
+    owner = decode_owner(read_file(claim));  // If it is not written yet, the heartbeat decides.
   }
   if (owner == self) return true;
   const bool handed_over = from_parent && owner == identify_process(getppid());
   if (owner && !handed_over && is_at_work(*owner, folder)) return false;
-  if (symlink(encode_owner(self).c_str(), link.c_str()) == 0) return true;
-  // Where there are no symbolic links, two may collect at once; the worst outcome is a copy.
-  if (errno == EPERM || errno == EOPNOTSUPP || errno == ENOSYS) return true;
-  if (errno == EEXIST || errno == ENOENT) return false;
-  throw std::system_error(errno, std::generic_category(), "cannot collect " + folder.string());
+
+  const int file = open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0 && (errno == EEXIST || errno == ENOENT)) return false;
+  if (file < 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot collect " + folder.string());
+  }
+  const std::string text = encode_owner(self);
+  std::ignore = write(file, text.data(), text.size());
+  close(file);
+  return true;
 }
 
 void heartbeat(const std::filesystem::path& folder) {

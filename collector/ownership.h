@@ -1,7 +1,7 @@
 #pragma once
 
-// Who turns a spool folder into a trace. Owners are numbered symbolic links, whose creation is
-// atomic on every shared file system; the next number may be claimed once the last owner is gone.
+// Who turns a spool folder into a trace. Owners are numbered files, which only one process can
+// create, on shared file systems too. The next number may be claimed once the last owner is gone.
 
 #include <chrono>
 #include <filesystem>

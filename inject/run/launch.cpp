@@ -13,6 +13,9 @@
 namespace numtrace {
 namespace {
 
+// Taken when the library is loaded: a program may have moved on by the time it first records.
+const char* const starting_directory = getcwd(nullptr, 0);
+
 std::optional<uint32_t> first_number(std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
     const auto number = parse_unsigned(environment_variable(name));
@@ -106,7 +109,10 @@ LaunchDescription describe_launch(const Placement& placement) {
   launch.launcher = identify_process(launcher);
   launch.run_id = placement.node_count > 1 ? shared_job_id() : short_id(launch.launcher);
   launch.command = split_terminated(read_process_file(described, "cmdline"));
-  launch.directory = process_link(described, "cwd");
+  launch.directory = starting_directory == nullptr ? "/" : starting_directory;
+  if (worker_marker() != nullptr && described != getpid()) {
+    launch.directory = process_link(described, "cwd");
+  }
   return launch;
 }
 

@@ -49,7 +49,12 @@ std::filesystem::path find_spool_folder(const RecordOptions& options, const Plac
 
   LaunchDescription launch = describe_launch(placement);
   launch.force = options.force;
-  auto folder = spool_folder_path(output_path(options.out, launch.run_id), launch.launcher);
+  // A child begins in its parent's latest directory, but the shell's PWD still names the first.
+  auto parent_folder = spool_folder_path(
+      std::filesystem::path(environment_variable("PWD")) / output_name(options.out, launch),
+      launch.launcher);
+  if (parent_folder.is_absolute() && is_spool_folder(parent_folder)) return parent_folder;
+  auto folder = spool_folder_path(output_path(options.out, launch), launch.launcher);
   if (create_spool_folder(folder, launch)) begin_launch(folder, options);
   return folder;
 }

@@ -40,6 +40,22 @@ def test_env_sets_up_a_shell_and_an_old_trace_is_kept(numtrace, torch, tmp_path)
     assert (tmp_path / "run.h5").read_text() == "precious"
 
 
+def test_a_relative_path_starts_where_the_program_did(numtrace, torch, tmp_path):
+    program = "import os, torch; os.mkdir('out'); os.chdir('out'); torch.ones(1) + 1"
+    env = {"LD_PRELOAD": numtrace.library, "NUMTRACE_OUT": "run.h5"}
+    run(*torch.python("-c", program), env=env, cwd=tmp_path)
+    numtrace("show", tmp_path / "run.h5")
+    assert read_info(tmp_path / "run.h5")["manifest"]["directory"] == str(tmp_path)
+
+
+def test_a_bad_variable_costs_the_trace_and_not_the_job(numtrace, torch, tmp_path):
+    env = {"LD_PRELOAD": numtrace.library, "NUMTRACE_STEPS": "first"}
+    done = run(*torch.python("count_up.py", 1), env=env, cwd=tmp_path)
+    assert done.stdout == "64\n"
+    assert done.stderr.startswith("numtrace: nothing is recorded: NUMTRACE_STEPS: 'first'")
+    assert names_in(tmp_path) == []
+
+
 def test_tokens_reach_no_spool_and_no_trace(numtrace, torch, tmp_path):
     secrets = ["--password", "hunter2hunter2", f"--hub={TOKEN}", "--note=swordfish123"]
     env = {"HF_TOKEN": TOKEN, "SERVICE_KEY": "swordfish123", "OTHER": "unlisted-value"}

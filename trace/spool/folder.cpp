@@ -23,8 +23,21 @@ std::string short_id(const ProcessIdentity& process) {
   return short_id(std::string_view(reinterpret_cast<const char*>(&process), sizeof process));
 }
 
-std::filesystem::path output_path(const std::string& out, const std::string& run_id) {
-  return std::filesystem::absolute(out.empty() ? "numtrace-" + run_id + ".h5" : out);
+std::string output_name(const std::string& out, const LaunchDescription& launch) {
+  return out.empty() ? "numtrace-" + launch.run_id + ".h5" : out;
+}
+
+std::filesystem::path output_path(const std::string& out, const LaunchDescription& launch) {
+  auto output = std::filesystem::path(launch.directory) / output_name(out, launch);
+  std::error_code unreachable;
+  const auto status = std::filesystem::status(output, unreachable);
+  if (!output.has_filename() || is_directory(status)) {
+    throw std::runtime_error("cannot write " + output.string() + ": it names a folder");
+  }
+  if (exists(status) && !is_regular_file(status)) {
+    throw std::runtime_error("cannot write " + output.string() + ": it is not a regular file");
+  }
+  return output;
 }
 
 std::filesystem::path spool_folder_path(const std::filesystem::path& output,

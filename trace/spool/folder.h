@@ -46,8 +46,10 @@ struct LaunchDescription {
 std::string short_id(std::string_view text);
 std::string short_id(const ProcessIdentity& process);
 
-// Absolute. An empty `out` stands for the default name.
-std::filesystem::path output_path(const std::string& out, const std::string& run_id);
+// An empty `out` stands for the default name.
+std::string output_name(const std::string& out, const LaunchDescription& launch);
+// That name from the launch's directory. Throws std::runtime_error if no file can have it.
+std::filesystem::path output_path(const std::string& out, const LaunchDescription& launch);
 
 std::filesystem::path spool_folder_path(const std::filesystem::path& output,
                                         const ProcessIdentity& launcher);

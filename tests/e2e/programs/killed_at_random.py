@@ -35,7 +35,7 @@ def finished(counter):
 
 def collector_of(trace):
     (folder,) = Path().glob(f"{trace}.*.spool")
-    return folder, int(os.readlink(folder / "owner.0").split("-")[-1])
+    return folder, int((folder / "owner.0").read_text().split("-")[-1])
 
 
 def run_round(trace, victims, moment):
