@@ -5,6 +5,11 @@ add_executable(numtrace_cli
   child.cpp
   collect.cpp
   diff.cpp
+  doctor.cpp
+  doctor/gpu_checks.cpp
+  doctor/host_checks.cpp
+  doctor/probe.cpp
+  doctor/torch_check.cpp
   env.cpp
   injection.cpp
   listing.cpp
@@ -24,5 +29,6 @@ target_link_libraries(numtrace_cli PRIVATE
   numtrace_collector
   Boost::program_options
   fmt::fmt
+  ${CMAKE_DL_LIBS}
 )
 install(TARGETS numtrace_cli RUNTIME DESTINATION bin)
