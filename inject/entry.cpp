@@ -10,13 +10,17 @@
 #include <unistd.h>
 
 #include "inject/api/marks.h"
+#include "inject/cuda/start.h"
 #include "inject/recorder/containment.h"
 #include "inject/run/run.h"
 #include "inject/torch/adapter.h"
 
 namespace {
 
-[[gnu::constructor]] void on_library_load() { numtrace::contained(numtrace::watch_for_torch); }
+[[gnu::constructor]] void on_library_load() {
+  numtrace::contained(numtrace::cuda::install);
+  numtrace::contained(numtrace::watch_for_torch);
+}
 
 }  // namespace
 
@@ -24,7 +28,15 @@ namespace {
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   numtrace::contained(numtrace::watch_for_torch);
+  numtrace::contained(numtrace::cuda::observe_launches);
   return 1;
+}
+
+// Each library that uses NVTX calls this, having loaded NVTX_INJECTION64_PATH.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
+    const void* (*get_export_table)(unsigned id)) {
+  return numtrace::cuda::attach_to_nvtx(get_export_table) ? 1 : 0;
 }
 
 // The children of multiprocessing leave this way, and must not be taken for crashed.

@@ -36,6 +36,15 @@ uint32_t parse_batch_size(std::string_view text) {
   return static_cast<uint32_t>(size);
 }
 
+DType parse_element_type(std::string_view text) {
+  if (text == "auto") return DType::bytes;
+  for (size_t i = 0; i < kDTypeCount; ++i) {
+    if (dtype_info(static_cast<DType>(i)).name == text) return static_cast<DType>(i);
+  }
+  throw std::invalid_argument("'" + std::string(text) +
+                              "' is neither auto nor a type such as float32");
+}
+
 }  // namespace
 
 std::string OptionSpec::variable() const {
@@ -67,6 +76,11 @@ std::span<const OptionSpec> record_option_specs() {
        }},
       {"max-size", "SIZE", "bytes that one process may write before its recording stops",
        [](RecordOptions& options, Text value) { options.max_size = parse_byte_size(value); }},
+      {"cuda-buffers", "TYPE",
+       "without PyTorch: fingerprint kernels' buffers; TYPE is auto, or that of untyped ones",
+       [](RecordOptions& options, Text value) {
+         options.cuda_buffers = parse_element_type(value);
+       }},
   });
   return kSpecs;
 }

@@ -3,11 +3,13 @@
 // The options of a recording. One table serves `record`'s flags and the NUMTRACE_* variables.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "trace/dtype.h"
 #include "trace/number_set.h"
 #include "trace/selector.h"
 
@@ -22,6 +24,8 @@ struct RecordOptions {
   Selector snapshot;
   uint64_t max_snapshot_size = uint64_t{1} << 30U;  // Bytes, for each process.
   uint64_t max_size = UINT64_MAX;                   // Likewise.
+  // If set, the type of buffers of which a kernel's signature says nothing.
+  std::optional<DType> cuda_buffers;
 };
 
 struct OptionSpec {

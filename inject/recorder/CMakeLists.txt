@@ -3,6 +3,7 @@ add_library(numtrace_recorder STATIC
   json_text.cpp
   layout.cpp
   process.cpp
+  ranges.cpp
   recorder.cpp
   samples.cpp
   snapshots.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "trace/fingerprint/fingerprint.h"
@@ -8,11 +9,13 @@
 
 namespace numtrace {
 
+class Recorder;
 struct OpEvent;
 
 // A tensor in device memory and the tickets to answer for it. Either ticket may be kNone.
 struct DeviceRead {
   TensorView tensor;  // Sizes and strides are valid during the call only.
+  int device = 0;
   FingerprintId fingerprint = kNone;
   SnapshotId snapshot = kNone;
 };
@@ -26,6 +29,14 @@ class DeviceReader {
   // Called before the operator with its inputs and after it with its outputs, if there are any to
   // read. The reads belong on `event.stream` of `event.device`.
   virtual void read(const OpEvent& event, std::span<const DeviceRead> reads) = 0;
+
+  // Called between steps, recorded or not: a chance to set up before the first read.
+  virtual void prepare() {}
+
+  // What happens while a CUDA graph is captured takes effect at its replays instead. These say
+  // whether they have put off one side of an operator, or a call, until then.
+  virtual bool capture(const OpEvent& /*event*/, Role /*role*/) { return false; }
+  virtual bool capture_call(const std::function<void(Recorder&)>& /*call*/) { return false; }
 };
 
 // The reader outlives the process. Without one, device tensors are lost.

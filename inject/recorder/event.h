@@ -10,6 +10,8 @@
 
 namespace numtrace {
 
+class DeviceReader;
+
 // How an operator treats a tensor, where that decides whether it can be read.
 enum class Use : uint8_t {
   plain,
@@ -52,9 +54,10 @@ struct OpEvent {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;  // May be filled in as late as just before the end.
   std::vector<Launch> launches;
-  int device = -1;         // The CUDA device of its tensors, if any,
-  void* stream = nullptr;  // and the CUstream that is current there.
-  int host_threads = 1;  // That a large fingerprint may use.
+  int device = -1;                 // The CUDA device of its tensors, if any,
+  void* stream = nullptr;          // and the CUstream that is current there.
+  int host_threads = 1;            // That a large fingerprint may use.
+  DeviceReader* reader = nullptr;  // In place of the process's, when launches report the event.
 
   // The recorder's own.
   std::vector<ValueId> writers;

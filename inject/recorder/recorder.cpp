@@ -16,7 +16,20 @@ pid_t cached_thread_id() {
 
 // Without the recorder's lock, which the reader needs in order to answer.
 void request_device_reads(const OpEvent& event, std::span<const DeviceRead> reads) {
-  if (!reads.empty()) device_reader()->read(event, reads);
+  if (reads.empty()) return;
+  (event.reader != nullptr ? event.reader : device_reader())->read(event, reads);
+}
+
+bool is_captured(const OpEvent& event, Role role) {
+  return event.device >= 0 && event.reader == nullptr && device_reader() != nullptr &&
+         device_reader()->capture(event, role);
+}
+
+bool is_captured(const std::function<void(Recorder&)>& call) {
+  DeviceReader* reader = device_reader();
+  if (reader == nullptr) return false;
+  reader->prepare();
+  return reader->capture_call(call);
 }
 
 }  // namespace
@@ -96,12 +109,14 @@ void Recorder::fail(std::string_view reason) {
 }
 
 void Recorder::begin_root_call(bool starts_step) {
+  if (is_captured([=](Recorder& later) { later.begin_root_call(starts_step); })) return;
   const std::lock_guard lock(mutex_);
   ++root_calls_;
   if (starts_step) enter_step(step_ + 1);
 }
 
 void Recorder::end_optimizer_step() {
+  if (is_captured(&Recorder::end_optimizer_step)) return;
   const std::lock_guard lock(mutex_);
   ++optimizer_steps_;
   enter_step(step_ + 1);
@@ -121,6 +136,10 @@ void Recorder::enter_step(uint32_t step) {
 }
 
 void Recorder::begin(OpEvent& event) {
+  if (is_captured(event, Role::input)) {
+    open_event_of_thread = &event;
+    return;
+  }
   std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
   {
@@ -136,6 +155,7 @@ void Recorder::begin(OpEvent& event) {
 
 OpId Recorder::end(OpEvent& event) {
   drop(event);
+  if (is_captured(event, Role::output)) return kNone;
   std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
   std::unique_lock lock(mutex_);
@@ -165,8 +185,8 @@ void Recorder::take_samples_and_snapshots(OpEvent& event, Role role, std::vector
 // are recorded or on how threads interleave.
 uint64_t Recorder::next_address(const Operator& row) {
   const Scope& scope = tables_.scope(row.scope);
-  const uint64_t place =
-      hash_words(hash_chars(tables_.text(row.name)), hash_chars(tables_.text(scope.module)), row.phase);
+  const uint64_t place = hash_words(hash_chars(tables_.text(row.name)),
+                                    hash_chars(tables_.text(scope.module)), row.phase);
   return hash_words(place, step_, occurrences_[place]++);
 }
 

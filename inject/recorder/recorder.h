@@ -60,7 +60,7 @@ class Recorder {
 
   // Reads the inputs, and makes `event` the calling thread's open operator until it ends.
   void begin(OpEvent& event);
-  // Reads the outputs and writes the rows.
+  // Reads the outputs and writes the rows. Returns kNone for an operator captured into a graph.
   OpId end(OpEvent& event);
   // Ends an operator that turned out to compute nothing.
   static void drop(OpEvent& event);

@@ -50,7 +50,8 @@ uint64_t Snapshots::take(OpEvent& event, Role role, std::vector<DeviceRead>& rea
     if (layout.on_host()) {
       save_host_snapshot(*run_.spool, operand.value.snapshot, operand);
     } else {
-      reads.push_back({layout.view(operand.data), kNone, operand.value.snapshot});
+      reads.push_back(
+          {layout.view(operand.data), layout.row.device_index, kNone, operand.value.snapshot});
     }
   }
   return refused;

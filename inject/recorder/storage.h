@@ -18,7 +18,7 @@ class Storage {
     Region region;
     uint64_t order = 0;  // TensorLayout::order of the view.
     ValueId value = 0;
-    StringId garbage = 0;  // Why these bytes mean nothing, if so.
+    StringId garbage = 0;    // Why these bytes mean nothing, if so.
     bool in_flight = false;  // A collective's result that nothing has consumed.
     bool tainted = false;    // Some of what it wrote came from uninitialised memory.
   };
@@ -60,8 +60,9 @@ class Storage {
   const uint64_t id;
   const void* const base;
   const uint64_t bytes;
-  std::atomic<bool> exposed{false};  // Code that is not traced can write it.
-  std::atomic<bool> blank{false};    // It was allocated without being filled.
+  std::atomic<bool> exposed{false};   // Code that is not traced can write it.
+  std::atomic<bool> blank{false};     // It was allocated without being filled.
+  std::atomic<bool> replayed{false};  // A CUDA graph writes it.
 
  private:
   uint64_t history_;

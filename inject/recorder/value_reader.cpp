@@ -50,8 +50,8 @@ StringId ValueReader::reason_to_skip_input(OpEvent& event, const Operand& input)
   if (event.row.kind == OpKind::collective && storage.in_flight(region)) {
     return tables_.intern(kInFlightReason);
   }
-  const bool doubtful =
-      input.use == Use::if_written || (input.use != Use::plain && storage.blank && !storage.exposed);
+  const bool doubtful = input.use == Use::if_written ||
+                        (input.use != Use::plain && storage.blank && !storage.exposed);
   if (!doubtful || storage.is_written(region, input.layout->order)) return 0;
   event.tainted |= input.use == Use::carried;
   return tables_.intern(kUninitialisedReason);
@@ -74,7 +74,8 @@ bool ValueReader::admit(Operand& operand, Role role, StringId reason_to_skip) {
   if (value.reason == 0) value.reason = reason_to_skip;
   value.status = value.reason == 0 ? Status::pending : Status::skipped;
   if (value.status == Status::skipped || operand.layout->on_host()) return value.reason == 0;
-  if (operand.layout->row.device_type == DeviceType::cuda && device_reader() != nullptr) return true;
+  if (operand.layout->row.device_type == DeviceType::cuda && device_reader() != nullptr)
+    return true;
   value.status = Status::lost;
   value.reason = tables_.intern("memory of this device cannot be read");
   return false;
@@ -109,7 +110,7 @@ Storage::Reading ValueReader::read(const OpEvent& event, const Operand& operand,
                            .epoch = epoch_};
   if (!operand.layout->on_host()) {
     reading.fingerprint = spool_.new_fingerprint_ticket();
-    reads.push_back({view, reading.fingerprint});
+    reads.push_back({view, operand.layout->row.device_index, reading.fingerprint});
     return reading;
   }
   const Fingerprint result = fingerprint(view, event.host_threads);

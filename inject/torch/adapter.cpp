@@ -74,6 +74,13 @@ void switch_operator_callbacks(bool on) {
 
 bool torch_is_traced() { return torch::callbacks_installed; }
 
+void* torch_current_stream(int device) {
+  void* stream = nullptr;
+  const auto ask = torch::library.current_cuda_stream;
+  if (ask != nullptr) ask(device, &stream);
+  return stream;
+}
+
 bool torch_locate(Operator& row) {
   if (!torch_is_traced()) return true;
   torch::Locator& locator = torch::ThreadTracer::get().locator();

@@ -18,6 +18,9 @@ bool torch_is_traced();
 // a compiler or a data loader is at work. It never takes the GIL.
 bool torch_locate(Operator& row);
 
+// The CUstream on which PyTorch would now queue work for a device.
+void* torch_current_stream(int device);
+
 namespace torch {
 
 void install_callbacks();

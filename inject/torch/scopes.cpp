@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/recorder/ranges.h"
 #include "inject/torch/generated_code.h"
 #include "inject/torch/hooks.h"
 
@@ -22,16 +23,19 @@ Scope ask_module_name(Recorder& recorder, std::span<python::Object* const> modul
 // A code object's address may be used again, but hardly with both of its names.
 uint64_t hash_frame(python::Frame frame) {
   python::Object* code = frame.code();
-  return hash_words(reinterpret_cast<uintptr_t>(code), reinterpret_cast<uintptr_t>(python::file_name_of(code)),
-                    reinterpret_cast<uintptr_t>(python::function_name_of(code)), frame.instruction());
+  return hash_words(
+      reinterpret_cast<uintptr_t>(code), reinterpret_cast<uintptr_t>(python::file_name_of(code)),
+      reinterpret_cast<uintptr_t>(python::function_name_of(code)), frame.instruction());
 }
 
 }  // namespace
 
-Scope Scopes::of_modules(Recorder& recorder, std::span<python::Object* const> modules, bool may_ask) {
+Scope Scopes::of_modules(Recorder& recorder, std::span<python::Object* const> modules,
+                         bool may_ask) {
   if (modules.empty()) return {};
   std::unique_lock lock(mutex_);
-  if (const auto found = modules_.find(modules.front()); found != modules_.end()) return found->second;
+  if (const auto found = modules_.find(modules.front()); found != modules_.end())
+    return found->second;
   lock.unlock();
   if (!may_ask) return of_modules(recorder, modules.subspan(1), false);
   const Scope scope = ask_module_name(recorder, modules);
@@ -40,8 +44,11 @@ Scope Scopes::of_modules(Recorder& recorder, std::span<python::Object* const> mo
 }
 
 ScopeId Scopes::at_frame(Recorder& recorder, Scope module, python::Frame frame) {
+  const std::string ranges = open_ranges();
+  module.range = ranges.empty() ? 0 : recorder.intern(ranges);
   if (!frame) return recorder.intern(module);
-  const uint64_t key = hash_words(hash_frame(frame), module.module, module.module_class);
+  const uint64_t key =
+      hash_words(hash_frame(frame), module.module, module.module_class, module.range);
   const std::lock_guard lock(mutex_);
   const auto [site, is_new] = sites_.try_emplace(key);
   if (is_new) {
@@ -56,7 +63,8 @@ ScopeId Scopes::of_generated_line(Recorder& recorder, ScopeId caller, python::Fr
   const std::lock_guard lock(mutex_);
   const auto [site, is_new] = sites_.try_emplace(hash_words(hash_frame(frame), caller), caller);
   if (!is_new) return site->second;
-  if (const auto place = GeneratedLines::get().find(frame)) site->second = place->within(recorder, caller);
+  if (const auto place = GeneratedLines::get().find(frame))
+    site->second = place->within(recorder, caller);
   return site->second;
 }
 

@@ -13,7 +13,9 @@ std::atomic_ref<uint64_t> reference_counts(StoragePointer storage) {
 }
 constexpr uint64_t kWeakReference = uint64_t{1} << 32U;
 
-bool is_alive(StoragePointer storage) { return static_cast<uint32_t>(reference_counts(storage)) != 0; }
+bool is_alive(StoragePointer storage) {
+  return static_cast<uint32_t>(reference_counts(storage)) != 0;
+}
 
 void release_weak_reference(StoragePointer storage) {
   const uint64_t left = reference_counts(storage) -= kWeakReference;
@@ -22,13 +24,22 @@ void release_weak_reference(StoragePointer storage) {
   field_at<const Destructor*>(storage, 0)[1](storage);  // The one that also frees.
 }
 
-const void* storage_base(StoragePointer storage) { return field_at<const void*>(storage, kFirstMember); }
+const void* storage_base(StoragePointer storage) {
+  return field_at<const void*>(storage, kFirstMember);
+}
 uint64_t storage_bytes(StoragePointer storage) {
   return field_at<uint64_t>(storage, object_layout.storage_bytes);
 }
 
 bool holds_same_memory(StoragePointer pointer, const Storage& storage) {
   return storage.base == storage_base(pointer) && storage.bytes == storage_bytes(pointer);
+}
+
+// After each replay of a CUDA graph, torch.compile wraps its outputs' memory in new storages.
+std::shared_ptr<Storage> replayed_storage(StoragePointer pointer) {
+  Recorder* recorder = Recorder::get_if_started();
+  auto storage = recorder != nullptr ? recorder->device_storage_at(storage_base(pointer)) : nullptr;
+  return storage && storage->replayed && holds_same_memory(pointer, *storage) ? storage : nullptr;
 }
 
 void inspect_device(TensorPointer tensor, Layout& layout) {
@@ -46,7 +57,8 @@ TensorFacts inspect(TensorPointer tensor) {
   TensorFacts facts;
   int32_t scalar_type = 0;
   library.get_dtype(&tensor, &scalar_type);
-  const auto dtype = scalar_type < std::ssize(scalar_types) ? scalar_types[scalar_type].dtype : std::nullopt;
+  const auto dtype =
+      scalar_type < std::ssize(scalar_types) ? scalar_types[scalar_type].dtype : std::nullopt;
   facts.layout.dtype = dtype.value_or(DType::bytes);
   const int64_t keys = dispatch_keys(tensor);
   if ((keys & object_layout.wrapper_keys) != 0) return facts;
@@ -61,7 +73,8 @@ TensorFacts inspect(TensorPointer tensor) {
   int64_t offset = 0;
   const int64_t* sizes = nullptr;
   const int64_t* strides = nullptr;
-  facts.readable = library.get_dim(&tensor, &rank) == 0 && library.get_sizes(&tensor, &sizes) == 0 &&
+  facts.readable = library.get_dim(&tensor, &rank) == 0 &&
+                   library.get_sizes(&tensor, &sizes) == 0 &&
                    library.get_strides(&tensor, &strides) == 0 &&
                    library.get_storage_offset(&tensor, &offset) == 0;
   if (!facts.readable) return facts;
@@ -69,7 +82,8 @@ TensorFacts inspect(TensorPointer tensor) {
   facts.strides = {strides, static_cast<size_t>(rank)};
   facts.storage = storage;
   // Not through data_ptr(), which would copy a copy-on-write tensor.
-  facts.data = static_cast<const std::byte*>(storage_base(storage)) + offset * dtype_info(facts.layout.dtype).size;
+  facts.data = static_cast<const std::byte*>(storage_base(storage)) +
+               offset * dtype_info(facts.layout.dtype).size;
   return facts;
 }
 
@@ -85,7 +99,9 @@ std::shared_ptr<Storage> StorageTable::find(StoragePointer pointer) {
     if (storages_.size() > kFewStorages + 2 * survivors_) crowded_ = true;
   }
   if (!storage || !holds_same_memory(pointer, *storage)) {
-    storage = std::make_shared<Storage>(storage_base(pointer), storage_bytes(pointer));
+    storage = replayed_storage(pointer);
+    if (!storage)
+      storage = std::make_shared<Storage>(storage_base(pointer), storage_bytes(pointer));
   }
   if (is_shared_with_others(pointer)) storage->exposed = true;
   return storage;
@@ -125,7 +141,8 @@ Operand& add_operand(std::vector<Operand>& operands, const TensorFacts& facts, O
   if (operand.layout->bytes != 0 &&
       (operand.storage->base == nullptr || operand.region().end > operand.storage->bytes)) {
     operand.value.reason = recorder.intern("its storage has been freed");
-  } else if (facts.layout.device_type == DeviceType::cuda && library.current_cuda_stream != nullptr) {
+  } else if (facts.layout.device_type == DeviceType::cuda &&
+             library.current_cuda_stream != nullptr) {
     recorder.note_device_storage(operand.storage);
     if (event.device < 0) {
       event.device = facts.layout.device_index;

@@ -221,10 +221,12 @@ void ThreadTracer::note_allocation(const Call& call) {
   const std::shared_ptr<Storage> storage = session_.storages.find(facts.storage);
   storage->blank = true;
   if (locator_.may_ask()) session_.storages.sweep();
-  Recorder* recorder = Recorder::get_if_started();
-  if (recorder != nullptr && facts.layout.device_type == DeviceType::cuda) {
-    recorder->note_device_storage(storage);
-  }
+  Recorder* recorder = facts.layout.device_type == DeviceType::cuda ? admit() : nullptr;
+  if (recorder == nullptr) return;
+  recorder->note_device_storage(storage);
+  // A hand-written kernel may follow, whose launch cannot ask Python for its module's name.
+  Operator unused;
+  locator_.place(*recorder, unused, locator_.may_ask());
 }
 
 }  // namespace numtrace::torch

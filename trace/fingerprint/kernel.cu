@@ -346,6 +346,7 @@ __device__ __forceinline__ void run_job() {
 
 template <class Jobs>
 __device__ __forceinline__ void run_block(const Jobs& arguments) {
+  if (arguments.job_count == 0) return;
   if (threadIdx.x == 0) {
     uint32_t low = 0;
     for (uint32_t high = arguments.job_count; high - low > 1;) {
@@ -361,7 +362,8 @@ __device__ __forceinline__ void run_block(const Jobs& arguments) {
     for (uint32_t d = 0; d < job.rank; ++d)
       block.extents[d] = arguments.extents[job.first_extent + d];
     block.replay = job.site == kNoSite ? 0 : memory.replays[job.site];
-    block.proceed = job.site == kNoSite || block.replay < memory.replay_limits[job.site];
+    const uint64_t granted = job.site == kNoSite ? permit(job.key, 1) : memory.permits[job.site];
+    block.proceed = granted >> 32U == job.key && block.replay < static_cast<uint32_t>(granted);
   }
   __syncthreads();
   if (block.proceed) run_job();

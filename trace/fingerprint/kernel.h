@@ -18,7 +18,7 @@ struct Job {
   uint64_t data;
   uint64_t count;        // Scalars.
   uint32_t key;          // Comes back with the result.
-  uint32_t site;         // In a captured graph, its row of Memory::replays and replay_limits.
+  uint32_t site;         // In a captured graph, its row of Memory::replays and permits.
   uint32_t first_block;  // Rises from job to job.
   uint32_t first_cell;   // Its cells_needed() rows of Memory::partials and arrivals.
   uint16_t first_extent;
@@ -42,6 +42,12 @@ struct Result {
   uint64_t finished;  // and the same number last.
 };
 
+// Lets the job with this key run until its site has run so often. The host grants each replay of a
+// graph, so a replay that it has not seen reads no memory, which may have been freed.
+NUMTRACE_SHARED uint64_t permit(uint32_t key, uint32_t replays) {
+  return (uint64_t{key} << 32U) | replays;
+}
+
 // Device addresses.
 struct Memory {
   Partial* partials;
@@ -49,7 +55,7 @@ struct Memory {
   uint32_t* replays;   // How often each site has run.
   uint64_t* results;   // How many there have been.
   // In mapped host memory.
-  const volatile uint32_t* replay_limits;  // From this replay on, a site's memory is gone.
+  const volatile uint64_t* permits;
   Result* ring;
   uint32_t ring_size;
 };

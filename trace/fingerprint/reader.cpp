@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <stdexcept>
 
 namespace numtrace::fp {
 namespace {
@@ -97,6 +98,19 @@ uint64_t Reader::gather(char* target, uint64_t room) const {
              inner.size, size);
   }
   return rows * inner.size;
+}
+
+std::vector<std::byte> row_major_bytes(const Strided& tensor) {
+  std::vector<std::byte> bytes(tensor.count * tensor.scalar_size);
+  if (instruction_sets().empty()) throw std::runtime_error("this processor lacks SSSE3");
+  Reader reader(instruction_sets().front(), tensor, 0, tensor.count);
+  for (uint64_t first = 0; first < tensor.count; first += kBatchScalars) {
+    const auto count =
+        static_cast<uint32_t>(std::min<uint64_t>(kBatchScalars, tensor.count - first));
+    std::memcpy(&bytes[first * tensor.scalar_size], reader.next(count),
+                size_t{count} * tensor.scalar_size);
+  }
+  return bytes;
 }
 
 }  // namespace numtrace::fp

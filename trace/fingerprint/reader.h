@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "trace/fingerprint/simd.h"
 #include "trace/fingerprint/strided.h"
@@ -39,5 +41,7 @@ class Reader {
   std::unique_ptr<char[]> large_buffer_;
   alignas(64) char small_buffer_[4096];
 };
+
+std::vector<std::byte> row_major_bytes(const Strided& tensor);
 
 }  // namespace numtrace::fp

@@ -1,0 +1,219 @@
+#include "inject/cuda/contexts.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include "inject/recorder/containment.h"
+#include "inject/recorder/recorder.h"
+
+namespace numtrace::cuda {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPollInterval = 500us;
+constexpr auto kPatience = 5s;
+constexpr uint64_t kMaxStagingBytes = uint64_t{4} << 30U;
+
+// Another thread's capture would otherwise forbid us to allocate, and fail if we did.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  ~RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+void describe_gpu(Recorder& recorder) {
+  int version = 0;
+  if (driver().driver_get_version(&version) == CUDA_SUCCESS) {
+    recorder.set_manifest(
+        "cuda_driver", std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10));
+  }
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  if (driver().context_get_device(&device) == CUDA_SUCCESS &&
+      driver().device_get_name(name.data(), name.size() - 1, device) == CUDA_SUCCESS) {
+    recorder.set_manifest("gpu", name.data());
+  }
+}
+
+// The program's signal handlers must not run on a thread of ours.
+template <class Work>
+void start_without_signals(Work work) {
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &usual);
+  contained([&] { std::thread(work).detach(); });
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+}
+
+}  // namespace
+
+Queue& Contexts::queue(CUcontext context, bool capture_under_way) {
+  // Unlike its handle, a context's id changes when it is reset.
+  unsigned long long id = 0;
+  check(driver().context_get_id(context, &id), "identifying the CUDA context");
+  if (Queue* queue = find(id)) return *queue;
+
+  const std::lock_guard setting_up(setting_up_);
+  if (Queue* queue = find(id)) return *queue;
+  const RelaxedCapture relaxed;
+  if (collective_in_flight(capture_under_way)) {
+    throw DeviceError(
+        "the fingerprint kernel could not be loaded while a collective was in flight");
+  }
+  close(context, "the CUDA context was reset");
+  Entry entry{context, id, nullptr, {}};
+  set_up(entry);
+  {
+    const std::lock_guard lock(mutex_);
+    entries_.push_back(entry);
+  }
+  return *find(id);
+}
+
+Queue* Contexts::find(unsigned long long id) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = std::ranges::find(entries_, id, &Entry::id);
+  if (entry == entries_.end()) return nullptr;
+  if (entry->queue == nullptr) throw DeviceError(entry->failure);
+  if (const std::string reason = entry->queue->inbox().closure(); !reason.empty()) {
+    throw DeviceError(reason);
+  }
+  return entry->queue;
+}
+
+void Contexts::set_up(Entry& entry) {
+  Recorder* recorder = Recorder::get();
+  if (recorder == nullptr) throw DeviceError("nothing is being recorded");
+  describe_gpu(*recorder);
+  const RecordOptions& options = recorder->options();
+  const uint64_t staging = std::min(options.max_snapshot_size, kMaxStagingBytes);
+  try {
+    entry.queue = new Queue(entry.context, options.snapshot.empty() ? 0 : staging);
+  } catch (const DeviceError& error) {
+    entry.failure = error.what();
+    return;
+  }
+  std::call_once(reader_started_, [this] {
+    start_without_signals([this] { read_results(); });
+    finish_at_exit();
+  });
+}
+
+// Handlers run last to first, so this one comes before the runtime's, which ends the contexts.
+void Contexts::finish_at_exit() {
+  process_ = getpid();
+  const auto finish = [](int /*status*/, void* self) {
+    auto& contexts = *static_cast<Contexts*>(self);
+    if (contexts.process_ != getpid()) return;
+    contained([&] {
+      contexts.wait_for_results(nullptr);
+      contexts.close(nullptr, "the process ended before the GPU had finished");
+    });
+  };
+  on_exit(finish, this);
+}
+
+bool Contexts::collective_in_flight(bool capture_under_way) {
+  std::unique_lock lock(mutex_);
+  const auto streams = collective_streams_;
+  lock.unlock();
+  return std::ranges::any_of(streams, [&](const auto& used) {
+    const auto& [stream, context] = used;
+    // Asking would spoil a capture, and another thread's own stream cannot be asked about.
+    if (capture_under_way || stream != StreamKey(context, stream.handle)) return true;
+    const CurrentContext current(context);
+    return driver().stream_query(stream.handle) == CUDA_ERROR_NOT_READY;
+  });
+}
+
+void Contexts::note_collective(CUcontext context, CUstream stream) {
+  // Waits for a set-up on another thread, which the collective must not overtake.
+  const std::lock_guard setting_up(setting_up_);
+  const std::lock_guard lock(mutex_);
+  collective_streams_.emplace(StreamKey(context, stream), context);
+}
+
+void Contexts::forget_stream(CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  collective_streams_.erase(StreamKey(nullptr, stream));
+}
+
+void Contexts::forget_context(CUcontext context) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(collective_streams_, [&](const auto& used) { return used.second == context; });
+}
+
+std::vector<Queue*> Contexts::queues(CUcontext context) {
+  std::vector<Queue*> found;
+  const std::lock_guard lock(mutex_);
+  for (const Entry& entry : entries_) {
+    if (entry.queue != nullptr && (context == nullptr || entry.context == context)) {
+      found.push_back(entry.queue);
+    }
+  }
+  return found;
+}
+
+uint64_t Contexts::outstanding(CUcontext context) {
+  uint64_t total = 0;
+  for (Queue* queue : queues(context)) total += queue->inbox().outstanding();
+  return total;
+}
+
+void Contexts::drain() {
+  for (Queue* queue : queues(nullptr)) queue->inbox().drain();
+}
+
+void Contexts::wait_for_results(CUcontext context) {
+  using Clock = std::chrono::steady_clock;
+  // Other threads may go on adding work, so only a new low counts as progress.
+  uint64_t least = UINT64_MAX;
+  for (auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+    drain();
+    const uint64_t owed = outstanding(context);
+    if (owed == 0) return;
+    if (owed < least) deadline = Clock::now() + kPatience;
+    least = std::min(least, owed);
+    std::this_thread::sleep_for(kPollInterval);
+  }
+}
+
+void Contexts::close(CUcontext context, std::string_view reason) {
+  for (Queue* queue : queues(context)) queue->inbox().close(reason);
+}
+
+void Contexts::wake_reader() {
+  { const std::lock_guard lock(mutex_); }  // The reader is either awake or already waiting.
+  work_queued_.notify_one();
+}
+
+void Contexts::read_results() {
+  pthread_setname_np(pthread_self(), "numtrace");
+  const auto is_owed = [](const Entry& entry) {
+    return entry.queue != nullptr && entry.queue->inbox().outstanding() != 0;
+  };
+  while (true) {
+    {
+      std::unique_lock lock(mutex_);
+      work_queued_.wait(lock, [&] { return std::ranges::any_of(entries_, is_owed); });
+    }
+    std::this_thread::sleep_for(kPollInterval);
+    contained([&] { drain(); });
+  }
+}
+
+}  // namespace numtrace::cuda

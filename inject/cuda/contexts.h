@@ -1,0 +1,62 @@
+#pragma once
+
+// The queues of a process's contexts: when it is safe to set one up, and how they are drained.
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "inject/cuda/queue.h"
+
+namespace numtrace::cuda {
+
+class Contexts {
+ public:
+  // The queue of a context, which must be current. Throws DeviceError if it cannot be had, or not
+  // yet: setting one up loads a module, which can wait for a collective that waits for us.
+  Queue& queue(CUcontext context, bool capture_under_way);
+
+  // These call no CUDA.
+
+  // Before a launch that may wait for another process.
+  void note_collective(CUcontext context, CUstream stream);
+  void forget_stream(CUstream stream);
+  // After work was queued: the reader thread sleeps while there is none.
+  void wake_reader();
+  void drain();
+  // Drains for as long as results keep coming. Null stands for all contexts.
+  void wait_for_results(CUcontext context);
+  void close(CUcontext context, std::string_view reason);
+  // Its handle may come back, for a new context.
+  void forget_context(CUcontext context);
+
+ private:
+  struct Entry {
+    CUcontext context;
+    unsigned long long id;
+    Queue* queue;  // Leaked, since a kernel or a captured graph may refer to it for ever.
+    std::string failure;
+  };
+
+  Queue* find(unsigned long long id);
+  std::vector<Queue*> queues(CUcontext context);
+  uint64_t outstanding(CUcontext context);
+  bool collective_in_flight(bool capture_under_way);
+  void set_up(Entry& entry);
+  void finish_at_exit();
+  [[noreturn]] void read_results();
+
+  std::mutex setting_up_;
+  std::mutex mutex_;  // Never held during a CUDA call.
+  std::map<StreamKey, CUcontext> collective_streams_;
+  std::deque<Entry> entries_;
+  int process_ = 0;  // A forked child inherits the exit handler.
+  std::once_flag reader_started_;
+  std::condition_variable work_queued_;
+};
+
+}  // namespace numtrace::cuda

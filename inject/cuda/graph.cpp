@@ -1,0 +1,63 @@
+#include "inject/cuda/graph.h"
+
+namespace numtrace::cuda {
+
+void Replay::want(uint32_t site, Delivery deliver) {
+  Delivery& slot = deliveries_[site];
+  if (!slot) {
+    slot = std::move(deliver);
+    return;
+  }
+  slot = [first = std::move(slot), second = std::move(deliver)](const Fingerprint* fingerprint) {
+    first(fingerprint);
+    second(fingerprint);
+  };
+}
+
+uint32_t Graph::add_sites(Queue& queue, const StreamKey& stream,
+                          std::span<const TensorView> tensors) {
+  std::unique_lock lock(mutex_);
+  Scratch& scratch = scratch_[stream];
+  lock.unlock();
+  std::vector<Site> sites = queue.capture(stream.handle, tensors, scratch);
+  lock.lock();
+  for (Site& site : sites) sites_.emplace_back(&queue, std::move(site));
+  return static_cast<uint32_t>(sites_.size() - sites.size());
+}
+
+void Graph::add_step(Step step) {
+  const std::lock_guard lock(mutex_);
+  steps_.push_back(std::move(step));
+}
+
+void Graph::replay(uint32_t number, bool record) {
+  const std::lock_guard lock(mutex_);
+  Replay replay(number, sites_.size());
+  for (; record && replay.step_ < steps_.size(); ++replay.step_) steps_[replay.step_](replay);
+  for (size_t i = 0; i < sites_.size(); ++i) {
+    const auto& [queue, site] = sites_[i];
+    Delivery& deliver = replay.deliveries_[i];
+    if (site.row) {
+      queue->permit(site, std::move(deliver));
+    } else if (deliver) {
+      report_loss("a graph was replayed without a fingerprint, or after its memory was freed");
+      deliver(nullptr);
+    }
+  }
+}
+
+void Graph::cancel_replay() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [queue, site] : sites_) {
+    if (site.row) queue->revoke(site);
+  }
+}
+
+void Graph::retire(uint64_t begin, uint64_t end) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [queue, site] : sites_) {
+    if (site.begin < end && begin < site.end) site.row = nullptr;
+  }
+}
+
+}  // namespace numtrace::cuda

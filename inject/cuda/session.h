@@ -1,0 +1,21 @@
+#pragma once
+
+#include "inject/cuda/allocations.h"
+#include "inject/cuda/captures.h"
+#include "inject/cuda/contexts.h"
+#include "inject/cuda/kernels.h"
+
+namespace numtrace::cuda {
+
+// What the two sides share: the one that reads operators' tensors, and the one that hears CUPTI.
+struct Session {
+  // The context must be current. Throws DeviceError.
+  Queue& queue(CUcontext context) { return contexts.queue(context, captures.under_way()); }
+
+  Contexts contexts;
+  Captures captures;
+  Allocations allocations;
+  Kernels kernels;
+};
+
+}  // namespace numtrace::cuda

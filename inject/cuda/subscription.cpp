@@ -1,0 +1,142 @@
+#include "inject/cuda/subscription.h"
+
+#include <cupti.h>
+#include <glob.h>
+#include <link.h>
+
+#include <array>
+#include <vector>
+
+#include "inject/cuda/driver.h"
+#include "inject/recorder/containment.h"
+#include "inject/symbol.h"
+#include "trace/text.h"
+
+namespace numtrace::cuda {
+namespace {
+
+// Well above the ids of CUDA 13.
+constexpr uint32_t kCallbackIds = 2048;
+
+struct Subscription {
+  Observer& observer;
+  std::array<ApiFunction, kCallbackIds> functions{};
+};
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t /*size*/, void* found) {
+        static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+void* open_first_match(const std::string& pattern) {
+  glob_t matches{};
+  void* library = nullptr;
+  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {  // NOLINT(concurrency-mt-unsafe)
+    library = dlopen(matches.gl_pathv[0], RTLD_LAZY);
+  }
+  globfree(&matches);
+  return library;
+}
+
+// Two copies must not be active at once, so the program's own comes first: one that is loaded,
+// then one that is installed beside its other CUDA libraries.
+void* open_cupti() {
+  const std::vector<std::string> loaded = loaded_libraries();
+  std::vector<std::string> folders;
+  for (const std::string& path : loaded) {
+    const size_t name = path.rfind('/') + 1;
+    if (path.substr(name).starts_with("libcupti")) return dlopen(path.c_str(), RTLD_LAZY);
+    if (const size_t wheels = path.rfind("/nvidia/"); wheels != std::string::npos) {
+      folders.push_back(path.substr(0, wheels) + "/nvidia/*/lib");
+    } else if (path.substr(name).starts_with("libcudart")) {
+      folders.push_back(path.substr(0, name));
+    }
+  }
+  for (const std::string& folder : folders) {
+    if (void* library = open_first_match(folder + "/libcupti.so.1[23]")) return library;
+  }
+  // An older CUPTI works with a newer driver, but not the other way round.
+  for (const char* name : {"libcupti.so.12", "libcupti.so.13"}) {
+    if (void* library = dlopen(name, RTLD_LAZY)) return library;
+  }
+  for (const std::string& root :
+       {environment_variable("CUDA_HOME"), std::string("/usr/local/cuda")}) {
+    if (root.empty()) continue;
+    for (const char* folder : {"/extras/CUPTI/lib64", "/lib64", "/lib"}) {
+      if (void* library = open_first_match(root + folder + "/libcupti.so.1[23]")) return library;
+    }
+  }
+  return nullptr;
+}
+
+void report_call(Observer& observer, const ApiFunction& function, const CUpti_CallbackData& data) {
+  const bool returned = data.callbackSite == CUPTI_API_EXIT;
+  const CUresult result =
+      returned ? *static_cast<const CUresult*>(data.functionReturnValue) : CUDA_SUCCESS;
+  ApiCall call;
+  call.context = data.context;
+  function.decode(data.functionParams, returned && result == CUDA_SUCCESS, call);
+  if (call.stream == nullptr && function.per_thread_stream) call.stream = CU_STREAM_PER_THREAD;
+  if (call.function != nullptr) call.symbol = data.symbolName;  // Garbage in other calls.
+  returned ? observer.after(function, call, result) : observer.before(function, call);
+}
+
+void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                          const void* data) {
+  if (OwnCalls::active()) return;
+  const OwnCalls own;
+  const auto& subscription = *static_cast<const Subscription*>(user);
+  contained([&] {
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+      subscription.observer.context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+    } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < kCallbackIds &&
+               subscription.functions[id].decode != nullptr) {
+      report_call(subscription.observer, subscription.functions[id],
+                  *static_cast<const CUpti_CallbackData*>(data));
+    }
+  });
+}
+
+}  // namespace
+
+std::string subscribe(Observer& observer) {
+  void* library = open_cupti();
+  decltype(&cuptiSubscribe) cupti_subscribe = nullptr;
+  decltype(&cuptiEnableCallback) enable = nullptr;
+  decltype(&cuptiGetCallbackName) get_name = nullptr;
+  if (library == nullptr || !find_symbol(library, "cuptiSubscribe", cupti_subscribe) ||
+      !find_symbol(library, "cuptiEnableCallback", enable) ||
+      !find_symbol(library, "cuptiGetCallbackName", get_name)) {
+    return "libcupti was not found; add its folder to LD_LIBRARY_PATH";
+  }
+
+  auto* subscription = new Subscription{observer};  // Leaked: callbacks come until the very end.
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const CUptiResult result = cupti_subscribe(&subscriber, on_callback, subscription);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    return "another tool, such as a profiler or a debugger, is using CUPTI";
+  }
+  if (result != CUPTI_SUCCESS) return "CUPTI failed to start, with error " + std::to_string(result);
+
+  // Going by name covers the calls that were added after this library was built.
+  bool sees_launches = false;
+  for (uint32_t id = 1; id < kCallbackIds; ++id) {
+    const char* name = nullptr;
+    if (get_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
+      continue;
+    subscription->functions[id] = find_api_function(name);
+    if (subscription->functions[id].decode == nullptr) continue;
+    const bool enabled = enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
+    sees_launches |= enabled && id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
+  }
+  enable(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+  return sees_launches ? "" : "CUPTI refused to report launches";
+}
+
+}  // namespace numtrace::cuda

@@ -1,0 +1,131 @@
+#include "inject/cuda/tensor_reader.h"
+
+#include <algorithm>
+
+#include "inject/recorder/recorder.h"
+#include "inject/torch/adapter.h"
+
+namespace numtrace::cuda {
+namespace {
+
+void request_snapshot(Queue& queue, CUstream stream, const DeviceRead& read,
+                      std::vector<Queue::Request>& requests) {
+  const auto save = [ticket = read.snapshot](std::span<const std::byte> elements) {
+    if (Recorder* recorder = Recorder::get_if_started())
+      recorder->answer_snapshot(ticket, elements);
+  };
+  try {
+    requests.push_back(queue.copy_out(stream, read.tensor, save));
+  } catch (const DeviceError& error) {
+    if (Recorder* recorder = Recorder::get()) recorder->add_gap(GapKind::no_snapshot, error.what());
+  }
+}
+
+}  // namespace
+
+void TensorReader::set_blindness(std::string reason) {
+  const std::lock_guard lock(mutex_);
+  blindness_ = std::move(reason);
+}
+
+void TensorReader::declare_blindness() {
+  std::call_once(blindness_declared_, [this] {
+    const std::lock_guard lock(mutex_);
+    Recorder* recorder = Recorder::get();
+    if (blindness_.empty() || recorder == nullptr) return;
+    recorder->add_gap(GapKind::no_launches, blindness_);
+  });
+}
+
+void TensorReader::prepare() {
+  if (OwnCalls::active()) return;  // In a callback of CUPTI's, for a replay.
+  {
+    // Without launches in view, neither are collectives. It also means a driver is loaded.
+    const std::lock_guard lock(mutex_);
+    if (!blindness_.empty()) return;
+  }
+  const OwnCalls own;
+  try {
+    CUcontext context = nullptr;
+    if (driver().context_get_current(&context) == CUDA_SUCCESS && context != nullptr) {
+      session_.queue(context);
+    }
+  } catch (const DeviceError&) {
+    return;  // Nothing is lost yet, and the first read tries again.
+  }
+}
+
+void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads) {
+  declare_blindness();
+  const auto is_usual = [&](const DeviceRead& read) { return read.device == event.device; };
+  if (std::ranges::all_of(reads, is_usual)) {
+    read_on(event.device, static_cast<CUstream>(event.stream), reads);
+    return;
+  }
+  // A copy between devices, which PyTorch orders against the current stream of each.
+  for (const DeviceRead& read : reads) {
+    read_on(read.device, static_cast<CUstream>(torch_current_stream(read.device)), {&read, 1});
+  }
+}
+
+void TensorReader::read_on(int device, CUstream stream, std::span<const DeviceRead> reads) {
+  const OwnCalls own;
+  try {
+    CUcontext context = context_of_device(device);
+    const CurrentContext current(context);
+    Queue& queue = session_.queue(context);
+    std::vector<Queue::Request> requests;
+    requests.reserve(reads.size());
+    for (const DeviceRead& read : reads) {
+      if (read.fingerprint != kNone) requests.push_back({read.tensor, answer_to(read.fingerprint)});
+      if (read.snapshot != kNone) request_snapshot(queue, stream, read, requests);
+    }
+    queue.enqueue(stream, requests);
+    session_.contexts.wake_reader();
+  } catch (const DeviceError& error) {
+    report_loss(error.what(), reads.size());
+  }
+}
+
+bool TensorReader::capture(const OpEvent& event, Role role) {
+  const OwnCalls own;
+  auto* stream = static_cast<CUstream>(event.stream);
+  try {
+    CUcontext context = context_of_device(event.device);
+    const CurrentContext current(context);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUresult result = driver().stream_is_capturing(stream, &status);
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT) return true;  // The operator will fail too.
+    if (result != CUDA_SUCCESS || status == CU_STREAM_CAPTURE_STATUS_NONE) return false;
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return true;
+    const StreamKey key(context, stream);
+    if (const auto graph = session_.captures.of_stream(key)) {
+      captured_.add(graph, context, key, event, role);
+      return true;
+    }
+  } catch (const DeviceError&) {
+    return false;  // Reading its tensors will fail in the same way, and say so.
+  }
+  declare_blindness();
+  std::call_once(capture_declared_, [] {
+    if (Recorder* recorder = Recorder::get()) {
+      recorder->add_gap(GapKind::untraced,
+                        "a CUDA graph was captured whose replays cannot be seen");
+    }
+  });
+  return true;
+}
+
+bool TensorReader::capture_call(const std::function<void(Recorder&)>& call) {
+  const auto graph = session_.captures.of_thread();
+  if (!graph || OwnCalls::active()) return false;
+  graph->add_step([call](Replay& /*replay*/) {
+    Recorder* recorder = Recorder::get();
+    if (recorder == nullptr) return;
+    call(*recorder);
+    if (recorder->step_selected()) torch::switch_operator_callbacks(true);
+  });
+  return true;
+}
+
+}  // namespace numtrace::cuda

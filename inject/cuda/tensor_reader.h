@@ -1,0 +1,37 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "inject/cuda/captured_operators.h"
+#include "inject/cuda/session.h"
+#include "inject/recorder/device_reader.h"
+
+namespace numtrace::cuda {
+
+// Reads the CUDA tensors of operators. All CUDA calls are made from the operator's callbacks.
+class TensorReader final : public DeviceReader {
+ public:
+  explicit TensorReader(Session& session) : session_(session), captured_(session) {}
+
+  // Why launches are not observed; empty if they are.
+  void set_blindness(std::string reason);
+
+  void prepare() override;
+  void read(const OpEvent& event, std::span<const DeviceRead> reads) override;
+  bool capture(const OpEvent& event, Role role) override;
+  bool capture_call(const std::function<void(Recorder&)>& call) override;
+
+ private:
+  void read_on(int device, CUstream stream, std::span<const DeviceRead> reads);
+  void declare_blindness();
+
+  Session& session_;
+  CapturedOperators captured_;
+  std::mutex mutex_;
+  std::string blindness_ = "the CUDA driver did not load numtrace; see CUDA_INJECTION64_PATH";
+  std::once_flag blindness_declared_;
+  std::once_flag capture_declared_;
+};
+
+}  // namespace numtrace::cuda

@@ -1,0 +1,108 @@
+// The CUDA kernel's source, run by the stand-in driver, against the reference.
+
+#include "inject/cuda/queue.h"
+
+#include <gtest/gtest.h>
+
+#include <optional>
+
+#include "tests/cuda/stand_in/machine.h"
+#include "tests/fingerprint/random_tensor.h"
+#include "trace/fingerprint/reader.h"
+
+namespace numtrace::cuda {
+namespace {
+
+using testing::TestTensor;
+
+class DeviceQueue : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    cuInit(0);
+    CUcontext context = nullptr;
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxPushCurrent(context);
+    for (CUstream& stream : streams_) cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+    queue_ = new Queue(context, 1 << 20);
+  }
+
+  static TensorView upload(const TestTensor& tensor) {
+    CUdeviceptr address = 0;
+    cuMemAlloc(&address, tensor.storage.size());
+    cuMemcpyHtoD(address, tensor.storage.data(), tensor.storage.size());
+    return tensor.view_at(stand_in::host_pointer(address));
+  }
+
+  void finish() {
+    cuCtxSynchronize();
+    queue_->inbox().drain();
+    EXPECT_EQ(queue_->inbox().outstanding(), 0);
+  }
+
+  // Launches alternate between streams, whose work the stand-in interleaves.
+  void expect_reference(const std::vector<TestTensor>& tensors, size_t per_launch) {
+    std::vector<std::optional<Fingerprint>> results(tensors.size());
+    std::vector<Queue::Request> requests;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      requests.push_back({upload(tensors[i]), [&, i](const Fingerprint* f) { results[i] = *f; }});
+    }
+    for (size_t i = 0; i < tensors.size(); i += per_launch) {
+      queue_->enqueue(streams_[i / per_launch % 2],
+                      std::span(requests).subspan(i, std::min(per_launch, tensors.size() - i)));
+    }
+    finish();
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      ASSERT_TRUE(results[i]);
+      ASSERT_EQ(testing::differences(*results[i], reference_fingerprint(tensors[i].view())), "")
+          << tensors[i].describe();
+    }
+  }
+
+  std::mt19937_64 random_{7};
+  CUstream streams_[2] = {};
+  Queue* queue_ = nullptr;
+};
+
+TEST_F(DeviceQueue, AgreesWithTheReferenceForEveryDTypeAndLayout) {
+  std::vector<TestTensor> tensors;
+  for (size_t i = 0; i < 60 * kDTypeCount; ++i) {
+    tensors.push_back(testing::random_tensor(random_, static_cast<DType>(i % kDTypeCount), 40000));
+  }
+  expect_reference(tensors, 3);
+}
+
+TEST_F(DeviceQueue, TakesMoreTensorsThanOneLaunchHolds) {
+  std::vector<TestTensor> tensors;
+  for (int i = 0; i < 1000; ++i)
+    tensors.push_back(testing::random_tensor(random_, DType::float32, 50));
+  for (int i = 0; i < 900; ++i) {
+    testing::fill_randomly(random_,
+                           tensors.emplace_back(TestTensor{DType::float16, {i}, {1}, {}, 0}));
+  }
+  expect_reference(tensors, tensors.size());
+}
+
+TEST_F(DeviceQueue, SumsGroupsAndLongSpans) {
+  std::vector<TestTensor> tensors{{DType::bfloat16, {8400001}, {1}, {}, 0},
+                                  {DType::float32, {523, 520}, {1, 523}, {}, 0},
+                                  {DType::float64, {33, 8192}, {8200, 1}, {}, 0}};
+  for (TestTensor& tensor : tensors) testing::fill_randomly(random_, tensor);
+  expect_reference(tensors, 1);
+}
+
+TEST_F(DeviceQueue, CopiesSnapshotsInRowMajorOrder) {
+  TestTensor tensor{DType::int16, {2, 3}, {1, 4}, {}, 2};
+  const std::vector<int16_t> memory{9, 1, 4, 9, 9, 2, 5, 9, 9, 3, 6};
+  const auto* bytes = reinterpret_cast<const char*>(memory.data());
+  tensor.storage.assign(bytes, bytes + 2 * memory.size());
+  std::vector<int16_t> saved(6);
+  Queue::Request request = queue_->copy_out(streams_[0], upload(tensor), [&](auto elements) {
+    std::memcpy(saved.data(), elements.data(), elements.size());
+  });
+  queue_->enqueue(streams_[0], {&request, 1});
+  finish();
+  EXPECT_EQ(saved, std::vector<int16_t>({1, 2, 3, 4, 5, 6}));
+}
+
+}  // namespace
+}  // namespace numtrace::cuda

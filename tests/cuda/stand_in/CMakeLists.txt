@@ -1,0 +1,32 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+add_library(stand_in_cuda SHARED
+  call.cpp
+  context_calls.cpp
+  fingerprint_kernel.cpp
+  kernel_calls.cpp
+  machine.cpp
+  program_kernels.cpp
+  stream_calls.cpp
+)
+target_include_directories(stand_in_cuda SYSTEM PUBLIC ${NUMTRACE_CUDA_INCLUDES})
+target_link_libraries(stand_in_cuda PRIVATE Boost::context ${CMAKE_DL_LIBS})
+set_source_files_properties(fingerprint_kernel.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=off;-fno-strict-aliasing;-Wno-unknown-pragmas"
+  SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The name of every callback id, as the real header has them.
+file(STRINGS ${NUMTRACE_DIR_OF_cupti_h}/cupti_driver_cbid.h ids REGEX "_CBID_cu")
+list(TRANSFORM ids REPLACE ".*_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*" "{\\2, \"\\1\"},\n")
+list(JOIN ids "" ids)
+file(CONFIGURE OUTPUT callback_names.inc CONTENT "${ids}")
+
+add_library(stand_in_cupti SHARED cupti.cpp)
+target_include_directories(stand_in_cupti PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(stand_in_cupti PRIVATE stand_in_cuda)
+
+set_target_properties(stand_in_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(stand_in_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 12)
+set_target_properties(stand_in_cuda stand_in_cupti PROPERTIES
+  CXX_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand_in)

@@ -1,0 +1,133 @@
+#include "tests/cuda/stand_in/machine.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+namespace stand_in {
+namespace {
+
+constexpr size_t kPage = 4096;
+
+size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+
+}  // namespace
+
+void violation(const std::string& rule) {
+  std::fprintf(stderr, "stand-in driver: %s\n", rule.c_str());
+  _exit(kViolationStatus);
+}
+
+bool is_switched_on(std::string_view name) {
+  static const char* const kSwitches = std::getenv("STAND_IN");  // NOLINT(concurrency-mt-unsafe)
+  return kSwitches != nullptr && std::string_view(kSwitches).find(name) != std::string_view::npos;
+}
+
+size_t Kernel::offset(size_t index) const {
+  size_t end = 0;
+  for (size_t i = 0; i < index; ++i) {
+    end = round_up(end, std::min<size_t>(parameter_sizes[i], 8)) + parameter_sizes[i];
+  }
+  return index < parameter_sizes.size() ? round_up(end, std::min<size_t>(parameter_sizes[index], 8))
+                                        : end;
+}
+
+Machine& Machine::get() {
+  static Machine& machine = *new Machine;
+  return machine;
+}
+
+Stream& Machine::stream(CUstream handle) {
+  if (handle == CU_STREAM_PER_THREAD) {
+    thread_local Stream* own = &streams.emplace_back();
+    return *own;
+  }
+  if (handle != nullptr && handle != CU_STREAM_LEGACY) return *reinterpret_cast<Stream*>(handle);
+  return streams.front();
+}
+
+void Machine::submit(CUstream handle, Work work) {
+  Stream& target = stream(handle);
+  if (target.capture) {
+    target.capture->nodes.push_back(std::move(work));
+    return;
+  }
+  const auto blocks_legacy = [](const Stream& each) { return each.blocking && each.capture; };
+  if (&target == &streams.front() && std::ranges::any_of(streams, blocks_legacy)) {
+    violation("the legacy stream was used during a capture");
+  }
+  target.queue.push_back(std::move(work));
+  if (is_switched_on("at_once")) run();
+}
+
+void Machine::run() {
+  std::vector<Stream*> ready;
+  while (sticky_error == CUDA_SUCCESS) {
+    ready.clear();
+    for (Stream& each : streams) {
+      if (!each.queue.empty()) ready.push_back(&each);
+    }
+    std::ranges::shuffle(ready, random);
+    const auto ran =
+        std::ranges::find_if(ready, [](Stream* each) { return each->queue.front()(); });
+    if (ran == ready.end()) return;
+    (*ran)->queue.pop_front();
+  }
+}
+
+CUresult Machine::synchronize(const CUstream* handle) {
+  run();
+  publish_results();
+  for (const Stream& each : streams) {
+    if (handle != nullptr && &each != &stream(*handle)) continue;
+    if (each.capture) violation("a stream was synchronised during its capture");
+    if (!each.queue.empty() && sticky_error == CUDA_SUCCESS) {
+      violation("a stream was synchronised behind a blocked collective");
+    }
+  }
+  return sticky_error;
+}
+
+void Machine::require_quiet(const std::string& call) {
+  if (collective_blocked) violation(call + " was called while a collective was blocked");
+  const auto forbids = [](const Stream& each) {
+    return each.capture && each.capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+  };
+  if (thread_capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+      std::ranges::any_of(streams, forbids)) {
+    violation(call + " was called during a capture");
+  }
+}
+
+// An allocation ends at a page that cannot be read, and starts with bytes that differ by run.
+CUdeviceptr Machine::allocate(size_t bytes) {
+  const size_t usable = round_up(bytes, kPage);
+  auto* base = static_cast<char*>(
+      mmap(nullptr, usable + kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(base, usable, PROT_READ | PROT_WRITE);
+  std::fill_n(base, usable, static_cast<char>(1 + getpid() % 255));
+  const auto address = reinterpret_cast<CUdeviceptr>(base + usable - round_up(bytes, 16));
+  allocations[address] = bytes;
+  return address;
+}
+
+// The addresses are never used again, so a stale read always faults.
+void Machine::release(CUdeviceptr address) {
+  const auto node = allocations.extract(address);
+  if (node.empty()) violation("memory was freed that is not allocated");
+  mprotect(host_pointer(address / kPage * kPage), address % kPage + node.mapped(), PROT_NONE);
+}
+
+void Machine::end_context() {
+  for (Stream& each : streams) each.queue.clear();
+  publish_results();
+  while (!allocations.empty()) release(allocations.begin()->first);
+  ++context_id;
+  context_active = false;
+  sticky_error = CUDA_SUCCESS;
+}
+
+}  // namespace stand_in

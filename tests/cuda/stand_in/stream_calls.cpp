@@ -1,0 +1,142 @@
+// The stand-in driver's calls for streams, events and graphs.
+
+#include "tests/cuda/stand_in/call.h"
+
+using namespace stand_in;
+
+namespace {
+
+Graph& graph_of(void* handle) { return *static_cast<Graph*>(handle); }
+Event& event_of(CUevent handle) { return *reinterpret_cast<Event*>(handle); }
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+CUresult cuStreamCreate(CUstream* handle, unsigned flags) {
+  const bool injected = is_injected_library(__builtin_return_address(0));
+  STAND_IN_CALL(cuStreamCreate, context, (handle, flags), {
+    Stream& stream = machine.streams.emplace_back();
+    stream.blocking = flags != CU_STREAM_NON_BLOCKING;
+    stream.injected = injected;
+    *handle = reinterpret_cast<CUstream>(&stream);
+  });
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream) {
+  STAND_IN_CALL(cuStreamDestroy_v2, context, (stream), {});
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  STAND_IN_CALL(cuStreamQuery, context, (handle), {
+    if (machine.stream(handle).capture) violation("a stream was queried during its capture");
+    machine.run();
+    if (!machine.stream(handle).queue.empty()) return CUDA_ERROR_NOT_READY;
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  const bool injected = is_injected_library(__builtin_return_address(0));
+  STAND_IN_CALL(cuStreamSynchronize, context, (handle), {
+    if (injected && !machine.stream(handle).injected) violation("numtrace waited for the program");
+    return machine.synchronize(&handle);
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  STAND_IN_CALL(cuEventCreate, context, (event, flags),
+                *event = reinterpret_cast<CUevent>(new Event));
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  STAND_IN_CALL(cuEventRecord, context, (event, stream), {
+    const auto reached = std::make_shared<bool>(false);
+    event_of(event) = {reached, machine.stream(stream).capture};
+    if (!event_of(event).capture) machine.submit(stream, [=] { return *reached = true; });
+  });
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent handle, unsigned flags) {
+  STAND_IN_CALL(cuStreamWaitEvent, context, (stream, handle, flags), {
+    const Event& event = event_of(handle);
+    if (event.capture) {
+      machine.stream(stream).capture = event.capture;
+    } else {
+      machine.submit(stream, [reached = event.reached] { return *reached; });
+    }
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  STAND_IN_CALL(cuThreadExchangeStreamCaptureMode, nothing, (mode),
+                std::swap(*mode, thread_capture_mode));
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  STAND_IN_CALL(cuStreamIsCapturing, context, (stream, status),
+                *status = machine.stream(stream).capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                         : CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
+  STAND_IN_CALL(cuStreamBeginCapture_v2, context, (stream, mode),
+                machine.stream(stream).capture = std::make_shared<Graph>(Graph{{}, mode}));
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  STAND_IN_CALL(cuStreamEndCapture, context, (stream, graph), {
+    const auto capture = machine.stream(stream).capture;
+    *graph = reinterpret_cast<CUgraph>(new Graph(*capture));
+    for (Stream& each : machine.streams) {
+      if (each.capture == capture) each.capture = nullptr;
+    }
+  });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
+  STAND_IN_CALL(cuGraphCreate, context, (graph, flags),
+                *graph = reinterpret_cast<CUgraph>(new Graph));
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                                  size_t count, CUgraph child) {
+  STAND_IN_CALL(cuGraphAddChildGraphNode, context, (node, graph, after, count, child), {
+    for (const Work& work : graph_of(child).nodes) graph_of(graph).nodes.push_back(work);
+  });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* instance, CUgraph graph,
+                                     unsigned long long flags) {
+  STAND_IN_CALL(cuGraphInstantiateWithFlags, context, (instance, graph, flags),
+                *instance = reinterpret_cast<CUgraphExec>(new Graph(graph_of(graph))));
+}
+
+CUresult cuGraphExecUpdate_v2(CUgraphExec instance, CUgraph graph,
+                              CUgraphExecUpdateResultInfo* info) {
+  STAND_IN_CALL(cuGraphExecUpdate_v2, context, (instance, graph, info), {
+    if (graph_of(instance).nodes.size() != graph_of(graph).nodes.size()) {
+      return CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+    }
+    graph_of(instance) = graph_of(graph);
+  });
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec instance, CUgraphNode node, unsigned enabled) {
+  STAND_IN_CALL(cuGraphNodeSetEnabled, context, (instance, node, enabled), {});
+}
+
+CUresult cuGraphLaunch(CUgraphExec instance, CUstream stream) {
+  STAND_IN_CALL(cuGraphLaunch, context, (instance, stream), {
+    for (const Work& work : graph_of(instance).nodes) machine.submit(stream, work);
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  STAND_IN_CALL(cuGraphDestroy, context, (graph), delete &graph_of(graph));
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec instance) {
+  STAND_IN_CALL(cuGraphExecDestroy, context, (instance), delete &graph_of(instance));
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

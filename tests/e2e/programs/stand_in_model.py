@@ -1,0 +1,89 @@
+"""Models whose kernels the stand-in driver runs. The argument names a scenario."""
+
+import sys
+import threading
+
+import stand_in_driver as driver
+import torch
+
+pool = []  # A graph's private memory: what is allocated during a capture stays.
+
+
+def run_kernel(kernel, x, a):
+    pool.append(torch.empty_like(x))
+    driver.launch(kernel, pool[-1], x, a, blocks=2 if "other_grid" in sys.argv else 1)
+    return pool[-1].view_as(x)
+
+
+library = torch.library.Library("demo", "DEF")
+for name, kernel in (("scale", driver.SCALE), ("shift", driver.SHIFT)):
+    library.define(f"{name}(Tensor x, float a) -> Tensor")
+    library.impl(name, lambda x, a, kernel=kernel: run_kernel(kernel, x, a), "CPU")
+
+
+class Map(torch.nn.Module):
+    def __init__(self, operator, a):
+        super().__init__()
+        self.operator, self.a = operator, a
+
+    def forward(self, x):
+        return self.operator(x, self.a)
+
+
+class HandWritten(torch.nn.Module):
+    def forward(self, x):
+        return run_kernel(driver.SHIFT, x, 0.5)
+
+
+def train():
+    layers = [torch.nn.Linear(16, 48), torch.nn.GELU(), torch.nn.Linear(48, 4)]
+    model = torch.nn.Sequential(*layers)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, foreach=True)
+    for _ in range(2):
+        optimizer.zero_grad()
+        loss = model(torch.randn(40, 16)).square().mean()
+        # Like autograd's threads for a GPU, this one has no current context.
+        backward = threading.Thread(target=loss.backward)
+        backward.start()
+        backward.join()
+        optimizer.step()
+    print(loss.item().hex())
+
+
+def hand_written():
+    model = torch.nn.Sequential(torch.nn.Linear(16, 16), HandWritten(), torch.nn.Tanh())
+    with torch.no_grad():
+        x = model(torch.randn(8, 16))
+        driver.launch(driver.SCALE, x, x, 2)
+        print(x.sum().item())
+
+
+def decode(graphed):
+    maps = [Map(torch.ops.demo.scale, 0.5), Map(torch.ops.demo.shift, 0.1)]
+    model = torch.nn.Sequential(*maps)
+    x = torch.randn(100)
+    x.copy_(model(x))
+    graph = driver.Graph()
+    if graphed:
+        with graph.capture():
+            y = model(x)
+    for _ in range(104):
+        if graphed:
+            graph.replay()
+        else:
+            y = model(x)
+        x.copy_(y)
+    print(x.sum().item())
+
+
+def collective():
+    driver.start_collective()
+    x = torch.ones(100) * 2
+    driver.cuda.stand_in_peer_arrives()
+    print((x + 1).sum().item())
+
+
+torch.manual_seed(0)
+scenarios = {"train": train, "hand_written": hand_written, "collective": collective}
+scenarios |= {"eager": lambda: decode(False), "graph": lambda: decode(True)}
+scenarios[sys.argv[1]]()

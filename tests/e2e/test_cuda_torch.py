@@ -1,0 +1,104 @@
+"""Real PyTorch, loaded late by the stand-in driver, with its tensors sent through the GPU side."""
+
+import functools
+
+import pytest
+from harness import run
+from stand_in import CPU_AS_GPU, needs_stand_in, record_late, variables
+from traces import NONE, read_process
+
+pytestmark = needs_stand_in
+
+SHIFT = "shift(float*, float*, float, int)"
+CUDA, LOST = 1, 3
+
+
+@pytest.fixture(scope="module")
+def record(numtrace, torch, tmp_path_factory):
+    @functools.cache
+    def recording(*arguments, fault=None, switches="", **options):
+        env = variables("at_once," + switches, fault)
+        env |= {f"NUMTRACE_{name.upper()}": value for name, value in options.items()}
+        out = tmp_path_factory.mktemp("late") / "run.h5"
+        command = torch.python("stand_in_model.py", *arguments)
+        return record_late(numtrace, command, out, CPU_AS_GPU, env)
+
+    return recording
+
+
+def gaps(process):
+    return " ".join(process.strings[gap.reason] for gap in process.gaps)
+
+
+def test_a_gpu_trace_equals_a_cpu_trace(numtrace, torch, record):
+    selector = "op=addmm,step=1"
+    on_gpu = record("train", snapshot=selector)
+    command = torch.python("stand_in_model.py", "train")
+    on_cpu = numtrace.record(command, "--snapshot", selector, env=variables("at_once"))
+    assert on_gpu.stdout == on_cpu.stdout
+    assert on_gpu.stderr == ""
+    assert numtrace.diff(on_cpu, on_gpu).verdict == "identical"
+
+    gpu, cpu = read_process(on_gpu.path), read_process(on_cpu.path)
+    assert {layout.device_type for layout in gpu.layouts} == {CUDA}
+    assert "loaded after torch" in gaps(gpu)
+    assert len(gpu.snapshots) == len(cpu.snapshots) == 8
+    contents = [sorted(array.tobytes() for array in p.snapshots.values()) for p in (gpu, cpu)]
+    assert contents[0] == contents[1]
+
+
+def test_operators_are_traced_without_cupti(numtrace, record):
+    blind = record("train", switches="cupti_taken")
+    assert "another tool" in gaps(read_process(blind.path))
+    assert numtrace.diff(blind, record("train", snapshot="op=addmm,step=1")).verdict == "identical"
+
+
+@pytest.mark.parametrize(("kernel", "module"), [("shift", "1"), ("scale", "")])
+def test_a_launch_outside_operators_is_blamed(numtrace, record, kernel, module):
+    diff = numtrace.diff(record("hand_written"), record("hand_written", fault=f"{kernel}:0"))
+    [finding] = diff.findings
+    [name] = finding["ops"]
+    assert (diff.verdict, finding["kind"]) == ("diverged", "introduced")
+    assert name.startswith(kernel + "(float*")
+    assert module in (finding["modules"] or [""])
+    assert finding["source"].rpartition(":")[0].endswith("stand_in_driver.py")
+
+
+def test_launches_lie_under_their_operator_and_differences_are_reported(numtrace, record):
+    diff = numtrace.diff(record("eager"), record("eager", "other_grid", fault="shift:7"))
+    [finding] = diff.findings
+    assert (finding["ops"], finding["kernels"], finding["step"]) == (["demo::shift"], [SHIFT], 7)
+    assert "grid" in diff.text
+
+
+def test_a_graphed_run_equals_an_ungraphed_one(numtrace, record):
+    graphed = read_process(record("graph").path)
+    replays = [op.graph_replay for op in graphed.operators if op.graph_replay != NONE]
+    assert replays == [number for number in range(104) for _ in range(2)]
+    assert numtrace.diff(record("eager"), record("graph")).verdict == "identical"
+
+
+def test_a_fault_in_the_hundredth_replay_is_localised(numtrace, record):
+    [finding] = numtrace.diff(record("graph"), record("graph", fault="shift:100")).findings
+    assert (finding["ops"], finding["modules"]) == (["demo::shift"], ["1"])
+    assert (finding["replay"], finding["step"]) == (99, 100)
+
+
+def test_a_capture_without_cupti_is_a_gap(numtrace, record):
+    blind = record("graph", switches="cupti_taken")
+    assert blind.stdout == record("graph").stdout
+    assert numtrace.diff(blind, blind).verdict == "inconclusive"
+
+
+def test_nothing_is_loaded_while_a_collective_is_in_flight(record):
+    trace = record("collective")
+    process = read_process(trace.path)
+    assert "collective was in flight" in trace.stderr
+    assert process.values[0].status == LOST
+    assert process.values[-1].status != LOST
+
+
+@pytest.mark.slow
+def test_tracing_changes_no_result(torch, record):
+    untraced = run(*torch.python("stand_in_model.py", "graph"), env=variables("at_once"))
+    assert untraced.stdout == record("graph").stdout
