@@ -1,5 +1,7 @@
 #include "inject/cuda/captured_operators.h"
 
+#include <algorithm>
+
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::cuda {
@@ -12,18 +14,21 @@ class SiteReader final : public DeviceReader {
       : replay_(replay), operands_(operands), sites_(sites) {}
 
   void read(const OpEvent& /*event*/, std::span<const DeviceRead> reads) override {
+    // Tickets rise from read to read, and the snapshots come last.
+    const auto snapshots = std::ranges::count(reads, kNone, &DeviceRead::fingerprint);
+    std::vector<bool> served(reads.size() - snapshots);
     for (size_t i = 0; i < sites_.size(); ++i) {
-      const Value& value = operands_[i].value;
-      // Reads come in the order of the operands.
-      if (reads.empty() || reads.front().fingerprint == kNone) break;
-      if (value.fingerprint != reads.front().fingerprint) continue;
-      if (sites_[i] != kNone) replay_.want(sites_[i], answer_to(value.fingerprint));
-      reads = reads.subspan(1);
+      const FingerprintId ticket = operands_[i].value.fingerprint;
+      const size_t read = std::ranges::lower_bound(reads, ticket, {}, &DeviceRead::fingerprint) - reads.begin();
+      if (sites_[i] == kNone || read >= served.size() || reads[read].fingerprint != ticket || served[read]) continue;
+      served[read] = true;
+      replay_.want(sites_[i], answer_to(ticket));
     }
-    if (!reads.empty() && reads.back().snapshot != kNone) {
-      if (Recorder* recorder = Recorder::get()) {
-        recorder->add_gap(GapKind::no_snapshot, "the tensor is inside a CUDA graph", reads.size());
-      }
+    if (const auto missed = std::ranges::count(served, false)) {
+      report_loss("a graph was captured without the fingerprint of a tensor or a sample", missed);
+    }
+    if (Recorder* recorder = Recorder::get(); recorder != nullptr && snapshots != 0) {
+      recorder->add_gap(GapKind::no_snapshot, "the tensor is inside a CUDA graph", snapshots);
     }
   }
 

@@ -51,7 +51,7 @@ FingerprintId Samples::read_shares(OpEvent& event, const Operand& operand, uint3
     if (operand.layout->on_host()) {
       spool_.add_fingerprint(ticket, fingerprint(share, event.host_threads));
     } else {
-      reads.push_back({share, ticket});
+      reads.push_back({share, operand.layout->row.device_index, ticket});
     }
   }
   return ticket + 1 - count_;

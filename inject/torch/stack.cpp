@@ -50,6 +50,8 @@ constexpr auto kOtherFrames = std::to_array<FrameRule>({
     {"*/multiprocessing/process.py", "_bootstrap", Kind::process_target},
     {"*/multiprocessing/spawn.py", "*", Kind::process_start},
     {"*/triton/testing.py", "do_bench*", Kind::hidden},
+    {"*/triton/runtime/*", "*", Kind::internal},
+    {"*/triton/backends/*", "*", Kind::internal},
     {"*", "closure", Kind::closure},
     {"*", "*", Kind::user},
 });
