@@ -154,6 +154,8 @@ struct Coverage {
   uint64_t work_compared = 0;
   uint64_t kernel_outputs = 0;  // Of generated kernels.
   uint64_t kernel_outputs_compared = 0;
+  uint64_t kernel_scratch =
+      0;  // Further buffers, without a counterpart, that only their kernel reads.
   std::vector<UncomparedOp> uncompared;  // The most frequent first.
 };
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
-#include <unordered_map>
 
 #include "analyzer/align/neighbours.h"
 
@@ -32,6 +32,7 @@ class Pairer {
     pair_end_results();
     pair_repeats(0);
     pair_repeats(1);
+    pair_by_origin();
     return std::move(result_);
   }
 
@@ -127,30 +128,42 @@ class Pairer {
   // A generated kernel's scratch buffers look like results; an eager counterpart tells them apart.
   [[nodiscard]] bool is_end_result(size_t side, Index output) const {
     const Tensor& tensor = graphs_[side]->tensors[output];
-    return !tensor.is_read && !tensor.is_side_output;
+    return !tensor.is_read && !tensor.is_side_output && !tensor.feeds_own_kernel;
+  }
+
+  // Groups the unpaired outputs by size, step, phase and `group_of`. Where both runs have equally
+  // many in a group, they are paired in order if they `fit`.
+  template <class Group, class Fit>
+  void pair_groups(Group group_of, Fit fit) {
+    std::map<uint64_t, Both<std::vector<Index>>> groups;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (const Index output : loose(side, true)) {
+        const std::optional<uint64_t> group = group_of(side, output);
+        if (!group) continue;
+        const Operator& op = *graph.node_of(output).op;
+        const uint64_t place = combine_keys(op.step, static_cast<uint64_t>(op.phase));
+        groups[combine_keys(combine_keys(*group, place), graph.tensors[output].count)][side]
+            .push_back(output);
+      }
+    }
+    for (const auto& [key, outputs] : groups) {
+      if (outputs[0].size() != outputs[1].size()) continue;
+      for (size_t i = 0; i < outputs[0].size(); ++i) {
+        if (fit(outputs[0][i], outputs[1][i])) add(outputs[0][i], outputs[1][i], true);
+      }
+    }
   }
 
   // No later operator would show a fault in these, so they are paired however far apart they are.
   void pair_end_results() {
-    std::map<uint64_t, Both<std::vector<Index>>> places;
-    for (size_t side = 0; side < 2; ++side) {
-      const Graph& graph = *graphs_[side];
-      for (const Index output : loose(side, true)) {
-        if (!is_end_result(side, output)) continue;
-        const Operator& op = *graph.node_of(output).op;
-        const std::vector<Origin> origins = graph.origins(output);
-        if (origins.empty()) continue;
-        uint64_t key = combine_keys(graph.tensors[output].count, op.step);
-        key = combine_keys(key, static_cast<uint64_t>(op.phase));
-        places[combine_keys(key, graph.words.module_key(origins[0].scope))][side].push_back(output);
-      }
-    }
-    for (const auto& [key, outputs] : places) {
-      if (outputs[0].size() != outputs[1].size()) continue;
-      for (size_t i = 0; i < outputs[0].size(); ++i) {
-        if (same_result(outputs[0][i], outputs[1][i])) add(outputs[0][i], outputs[1][i], true);
-      }
-    }
+    pair_groups(
+        [&](size_t side, Index output) -> std::optional<uint64_t> {
+          const std::vector<Origin> origins = graphs_[side]->origins(output);
+          if (origins.empty() || !is_end_result(side, output)) return std::nullopt;
+          return graphs_[side]->words.module_key(origins[0].scope);
+        },
+        [&](Index a, Index b) { return same_result(a, b); });
   }
 
   [[nodiscard]] bool same_result(Index a, Index b) const {
@@ -160,6 +173,23 @@ class Pairer {
     if (x.kind == OpKind::fused || y.kind == OpKind::fused) return same_origin(a, b);
     const bool in_module = a_.words.process().scopes[x.scope].module != 0;
     return in_module || a_.words.line_key(x.scope) == b_.words.line_key(y.scope);
+  }
+
+  // A wrong value is close to nothing, but a generated kernel says whose result it is.
+  void pair_by_origin() {
+    pair_groups(
+        [&](size_t side, Index output) -> std::optional<uint64_t> {
+          const Graph& graph = *graphs_[side];
+          const std::vector<Origin> origins = graph.origins(output);
+          if (origins.empty() || is_compound(graph.words.operator_name(origins[0].op).family))
+            return std::nullopt;
+          return combine_keys(origin_key(side, output), graph.words.line_key(origins[0].scope));
+        },
+        [&](Index a, Index b) {
+          return (a_.node_of(a).op->kind == OpKind::fused) !=
+                     (b_.node_of(b).op->kind == OpKind::fused) &&
+                 is_floating(a_.tensors[a].dtype) == is_floating(b_.tensors[b].dtype);
+        });
   }
 
   // What each run last wrote to a parameter in a step is a pair, however it got there.

@@ -16,7 +16,9 @@ uint64_t structure_key(const Graph& graph, const Node& node, Likeness likeness) 
   const Operator& op = *node.op;
   uint64_t key = combine_keys(node.name_key, (uint64_t{op.step} << 8U) + uint8_t(op.phase));
   key = combine_keys(key, graph.words.module_key(op.scope));
-  key = combine_keys(key, node.input_count);
+  // A list operator visits the parameters in another order than a loop does.
+  const bool is_list = graph.words.operator_name(op.name).per_tensor;
+  key = combine_keys(key, 2 * node.input_count + (is_list ? 1 : 0));
   if (likeness == Likeness::same_line) key = combine_keys(key, graph.words.line_key(op.scope));
   if (likeness != Likeness::any_size && node.output_count > 0) {
     key = combine_keys(key, graph.tensors[graph.outputs(node)[0]].count);

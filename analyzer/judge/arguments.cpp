@@ -28,7 +28,9 @@ Fields all_arguments(const Graph& graph, const Node& node) {
   for (const Index literal : graph.literals(node)) {
     const double number = graph.tensors[literal].print->sketch[0];
     fields[graph.words.text(graph.value(literal).name)] = {
-        fmt::format("{}", number), {number}, is_floating(graph.tensors[literal].dtype)};
+        .text = fmt::format("{}", number),
+        .numbers = {number},
+        .fractional = is_floating(graph.tensors[literal].dtype)};
   }
   return fields;
 }
@@ -66,6 +68,7 @@ double relative_gap(const Field& a, const Field& b) {
   double gap = 0;
   for (size_t i = 0; i < a.numbers.size(); ++i) {
     const double scale = std::max(std::abs(a.numbers[i]), std::abs(b.numbers[i]));
+    if (std::isinf(scale)) return HUGE_VAL;
     if (scale > 0) gap = std::max(gap, std::abs(a.numbers[i] - b.numbers[i]) / scale);
   }
   return gap;
@@ -156,7 +159,7 @@ std::vector<Difference> circumstance_differences(const Graphs& graphs, const Nod
   const auto note_fields = [&](const char* kind, StringId x, StringId y) {
     for_common_fields(left.words.fields(x), right.words.fields(y),
                       [&](const std::string& name, const Field& first, const Field& second) {
-                        if (name != "source")
+                        if (name != "source" && name != "line" && name != "reads")
                           note_difference(found, kind + name, first.text, second.text);
                       });
   };

@@ -37,10 +37,7 @@ double error_entering(const Graphs& graphs, const Alignment& alignment, const St
     };
     std::ranges::for_each(graph.writers(failed.tensor[side]), take);
     for (const Index output : region.outputs[side]) {
-      if (graph.node_of(output).op->kind == OpKind::fused && !region.outputs[1 - side].empty() &&
-          graphs[1 - side]->node_of(region.outputs[1 - side][0]).op->kind != OpKind::fused)
-        continue;
-      for (const Index input : graph.inputs(graph.node_of(output))) {
+      for (const Index input : graph.sources(output)) {
         if (!take(input)) std::ranges::for_each(graph.writers(input), take);
       }
     }

@@ -20,6 +20,17 @@ bool share_an_op(const Finding& a, const Finding& b) {
   return std::ranges::find_first_of(a.ops, b.ops) != a.ops.end();
 }
 
+bool same_generated_kernel(const Finding& a, const Finding& b) {
+  const auto kernel = [](const Finding& finding, size_t side) {
+    const auto& members = finding.sides[side].members;
+    return !members.empty() && members.back().kind == OpKind::fused ? members.back().name : "";
+  };
+  const auto same = [&](size_t side) {
+    return !kernel(a, side).empty() && kernel(a, side) == kernel(b, side);
+  };
+  return a.place.module == b.place.module && (same(0) || same(1));
+}
+
 bool repeats(const Finding& known, const Finding& later) {
   if (known.accepted != later.accepted) return false;
   if (known.kind == FindingKind::input || known.kind == FindingKind::random ||
@@ -32,7 +43,7 @@ bool repeats(const Finding& known, const Finding& later) {
     const bool its_backward = same_line && known.place.module == later.place.module;
     return its_backward && later.place.phase == Phase::backward;
   }
-  if (same_line && share_an_op(known, later)) return true;
+  if (share_an_op(known, later) && (same_line || same_generated_kernel(known, later))) return true;
   return known.ops == later.ops && !std::ranges::all_of(known.ops, is_commonplace);
 }
 

@@ -35,6 +35,13 @@ Filing file_node(const Graph& graph, const Node& node, bool matched, bool resize
           reason.empty() ? "its counterpart's result was not read" : std::string_view(reason)};
 }
 
+const char* why_uncompared(bool is_scratch, Standing standing) {
+  if (is_scratch) return "this is a kernel's scratch buffer, which only that kernel reads";
+  return standing == Standing::vouched
+             ? "this kernel output was compared only through its consumers"
+             : "this kernel output has no counterpart";
+}
+
 }  // namespace
 
 void CoverageCounter::note(const std::string& op, const std::string& module,
@@ -84,15 +91,14 @@ void CoverageCounter::add_kernel_outputs(const Graph& graph,
   for (const Node& node : graph.nodes) {
     if (node.op->kind != OpKind::fused) continue;
     for (const Index output : graph.outputs(node)) {
-      ++totals_.kernel_outputs;
+      const Tensor& tensor = graph.tensors[output];
+      const bool is_scratch = !seen[output] && tensor.feeds_own_kernel && !tensor.is_read;
+      ++(is_scratch ? totals_.kernel_scratch : totals_.kernel_outputs);
       totals_.kernel_outputs_compared += seen[output] ? 1 : 0;
       if (seen[output]) continue;
       const Place place = place_of(graph, output);
       note(place.op + ' ' + graph.words.text(graph.value(output).name), place.module,
-           standing[output] == Standing::vouched
-               ? "this kernel output was compared only through its consumers"
-               : "this kernel output has no counterpart",
-           1);
+           why_uncompared(is_scratch, standing[output]), 1);
     }
   }
 }
@@ -114,7 +120,7 @@ void CoverageCounter::merge(const CoverageCounter& other) {
   for (const auto field :
        {&Coverage::ops, &Coverage::compared, &Coverage::one_sided, &Coverage::skipped,
         &Coverage::lost, &Coverage::work_ops, &Coverage::work_compared, &Coverage::kernel_outputs,
-        &Coverage::kernel_outputs_compared}) {
+        &Coverage::kernel_outputs_compared, &Coverage::kernel_scratch}) {
     totals_.*field += other.totals_.*field;
   }
   for (const auto& [kind, count] : other.uncompared_) {

@@ -151,11 +151,18 @@ Estimate model_logarithm(const Situation& s) {
 
 Estimate model_power(const Situation& s) {
   const Operand x = s.at(0);
-  if (s.in.size() != 1 || s.graph.value(x.tensor).name == 0 || x.norm == 0)
-    return model_multiply(s);
+  if (!x || x.norm == 0) return {};
+  if (const Operand exponent = s.named({"exponent"})) {
+    // The log of the result is exponent * log(base), and is known to that product's precision.
+    const Operand base = s.named({"self"});
+    const double log_range = std::max(1.0, std::abs(std::log(std::max(s.out.peak(), 1e-30))));
+    const double from_base =
+        base ? exponent.peak() * std::max(base.ratio(), at_most(base.absolute / nearest_pole(base)))
+             : 0;
+    return {s.out.norm *
+            (2 * log_range * (exponent.ratio() + s.roundoff) + std::min(from_base, 1.0))};
+  }
   const std::string_view op = s.op();
-  // base ** x
-  if (s.named({"exponent"})) return {s.out.norm * x.ratio() * std::max(1.0, x.peak()) * 8};
   const double power = op == "sqrt" || op == "rsqrt" ? 0.5
                        : op == "reciprocal"          ? 1
                                                      : s.argument("exponent", 2);
@@ -169,6 +176,17 @@ Estimate model_power(const Situation& s) {
   }
   const double typical = power * s.out.norm * x.absolute / x.norm;
   return {std::max(typical, at_most(std::min(worst, 4 * s.out.norm))), power * x.relative};
+}
+
+Estimate model_pole(const Situation& s) {
+  const Operand x = s.at(0);
+  // Near a pole the slope goes with the square of the result; near the end of the domain at 1,
+  // with the inverse of the distance to it.
+  const double to_end = std::max(std::abs(1 - x.peak()), x.error_each());
+  const double slope =
+      std::max(1 + s.out.peak() * s.out.peak(), x.peak() <= 1 && to_end > 0 ? 1 / to_end : 0);
+  const double error = x.error() + s.accumulation * x.norm;
+  return {std::max(3 * s.out.norm * x.ratio(), at_most(std::min(error * slope, 4 * s.out.norm)))};
 }
 
 Estimate model_gate_backward(const Situation& s) {

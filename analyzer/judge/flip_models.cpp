@@ -52,6 +52,10 @@ double expected_flips(const Situation& s) {
       s.graph.words.text(s.node.op->overload).find("mode") != std::string::npos;
   const bool stairs = family == Family::staircase || rounds_quotient;
   if (!exact && !stairs && family != Family::compare) return 0;
+  if (family == Family::compare && s.in.size() == 1 && std::isinf(s.argument("other", 0))) return 0;
+  // Equality holds by construction or not at all, and then any error breaks it everywhere.
+  if (s.is_matched && (s.op() == "eq" || s.op() == "ne"))
+    return s.at(0).error() + s.at(1).error() > 0 ? s.out.count : 0;
   double chance = 0;
   for (const Operand& x : s.in) {
     const double spacing = family == Family::compare ? deviation(x) : stair_height(s);

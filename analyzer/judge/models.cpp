@@ -100,6 +100,8 @@ Estimate estimate_error(const Situation& s) {
       return model_logarithm(s);
     case Family::power:
       return model_power(s);
+    case Family::pole:
+      return model_pole(s);
     case Family::sum:
       return model_sum(s);
     case Family::mean:

@@ -39,8 +39,9 @@ struct Situation {
   const Node& node;
   std::span<const Operand> in;
   Operand out;
-  double roundoff;      // Of the output's type,
-  double accumulation;  // and of the type that sums are kept in.
+  double roundoff;          // Of the output's type,
+  double accumulation;      // and of the type that sums are kept in.
+  bool is_matched = false;  // The other run has the same operator.
 
   // An empty operand if there is none.
   [[nodiscard]] Operand at(size_t position) const {
@@ -92,6 +93,7 @@ Estimate model_gentle(const Situation& s);
 Estimate model_exponential(const Situation& s);
 Estimate model_logarithm(const Situation& s);
 Estimate model_power(const Situation& s);
+Estimate model_pole(const Situation& s);
 Estimate model_gate_backward(const Situation& s);
 Estimate model_sgd(const Situation& s);
 Estimate model_adam(const Situation& s);

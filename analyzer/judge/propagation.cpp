@@ -101,11 +101,12 @@ Error Propagation::expect_input(Index input) {
   return expected;
 }
 
-Error Propagation::inherited_flags(const Node& node) const {
+Error Propagation::inherited_flags(Index output) const {
+  const Node& node = graph_.node_of(output);
   Error flags;
   flags.through_kernel = node.op->kind == OpKind::fused;
   flags.unbounded = alignment_.resized[side_][&node - graph_.nodes.data()];
-  for (const Index input : graph_.inputs(node)) {
+  for (const Index input : graph_.sources(output)) {
     const Error& in = error[input];
     merge_flags(flags, in);
     flags.coarse |= is_coarse(graph_.tensors[input].dtype);
@@ -124,8 +125,8 @@ double Propagation::input_error(const Node& node) const {
 }
 
 // The results of collectives and of bare launches are first seen by whoever reads them.
-Error Propagation::unread_output(const Node& node) const {
-  Error expected = inherited_flags(node);
+Error Propagation::unread_output(const Node& node, Index output) const {
+  Error expected = inherited_flags(output);
   expected.relative = 3 * input_error(node);
   if (node.op->kind != OpKind::collective) {
     for (const Index input : graph_.inputs(node)) {
@@ -167,7 +168,7 @@ double Propagation::flips_passed_on(const Situation& situation) {
   double flip = 0;
   double peak = situation.out.peak();
   for (const Operand& operand : situation.in) peak = std::max(peak, operand.peak());
-  for (const Index input : graph_.inputs(node)) {
+  for (const Index input : graph_.sources(situation.out.tensor)) {
     if (error[input].flip == 0 || is_floating(graph_.tensors[input].dtype)) continue;
     const auto choices = static_cast<double>(std::max<uint64_t>(graph_.tensors[input].count, 1));
     const double spread = std::sqrt(std::max(1.0, situation.out.count / choices));
@@ -195,17 +196,17 @@ double Propagation::flips_passed_on(const Situation& situation) {
 Error Propagation::expect_output(const Node& node, Index output) {
   const Tensor& tensor = graph_.tensors[output];
   if (tensor.print == nullptr) {
-    Error expected = unread_output(node);
+    Error expected = unread_output(node, output);
     expected.unbounded |= graph_.value(output).status == Status::lost;
     return expected;
   }
-  Error expected = inherited_flags(node);
+  Error expected = inherited_flags(output);
   expected.coarse |= is_coarse(tensor.dtype);
 
   operands_.clear();
   double roundoff = unit_roundoff(tensor.dtype);
   bool is_copy = node.family == Family::move;
-  for (const Index input : graph_.inputs(node)) {
+  for (const Index input : graph_.sources(output)) {
     const Tensor& operand = graph_.tensors[input];
     if (operand.print == nullptr || !is_floating(operand.dtype) || operand.count == 0) continue;
     const double relative = std::hypot(error[input].relative, operand_rounding(node, input));
@@ -213,8 +214,13 @@ Error Propagation::expect_output(const Node& node, Index output) {
     is_copy &= unit_roundoff(operand.dtype) >= roundoff;
   }
   const double accumulation = std::min(roundoff, unit_roundoff(DType::float32));
-  const Situation situation{graph_,   node,        operands_, Operand::of(graph_, output),
-                            roundoff, accumulation};
+  const Situation situation{graph_,
+                            node,
+                            operands_,
+                            Operand::of(graph_, output),
+                            roundoff,
+                            accumulation,
+                            alignment_.partners[side_][tensor.node] != kNone};
   expected.flip = flips_passed_on(situation);
   const double own_flips = estimate_flips(situation);
   if (roundoff > 0) {

@@ -35,8 +35,8 @@ class Propagation {
  private:
   [[nodiscard]] double norm(Index tensor) const;
   [[nodiscard]] Error from_writer(Index input, Index writer) const;
-  [[nodiscard]] Error inherited_flags(const Node& node) const;
-  [[nodiscard]] Error unread_output(const Node& node) const;
+  [[nodiscard]] Error inherited_flags(Index output) const;
+  [[nodiscard]] Error unread_output(const Node& node, Index output) const;
   [[nodiscard]] double operand_rounding(const Node& node, Index input) const;
   [[nodiscard]] double flips_passed_on(const Situation& situation);
 

@@ -12,13 +12,15 @@ constexpr size_t kLargestRegion = 256;
 template <class Enter>
 std::vector<Index> walk_back(const Graph& graph, Index start, Enter enter) {
   std::vector<Index> found;
-  const auto add_writers = [&](Index input) {
-    for (const Index writer : graph.writers(input)) {
-      if (found.size() < kLargestRegion && std::ranges::find(found, writer) == found.end() &&
-          enter(input, writer, found.empty())) {
-        found.push_back(writer);
-      }
+  const auto add = [&](Index input, Index writer) {
+    if (found.size() < kLargestRegion && std::ranges::find(found, writer) == found.end() &&
+        enter(input, writer, found.empty())) {
+      found.push_back(writer);
     }
+  };
+  const auto add_writers = [&](Index input) {
+    if (graph.tensors[input].is_output) add(input, input);
+    for (const Index writer : graph.writers(input)) add(input, writer);
   };
   if (graph.tensors[start].is_output) {
     found.push_back(start);
@@ -26,7 +28,7 @@ std::vector<Index> walk_back(const Graph& graph, Index start, Enter enter) {
     add_writers(start);
   }
   for (size_t next = 0; next < found.size(); ++next) {
-    for (const Index input : graph.inputs(graph.node_of(found[next]))) add_writers(input);
+    for (const Index input : graph.sources(found[next])) add_writers(input);
   }
   return found;
 }
@@ -62,7 +64,7 @@ Region find_region(const Graphs& graphs, const Standings& standings, const Pair&
   if (modules_behind(*graphs[lead], region.outputs[lead]).size() > kFewModules) {
     region.outputs[lead] = walk(lead, false, anything);
   }
-  // A generated kernel reads the inputs of all its outputs, most of them unrelated to this one.
+  // Generated code keeps buffers of its own that have no counterpart, far back.
   const size_t other = 1 - lead;
   const std::set<uint64_t> modules = modules_behind(*graphs[lead], region.outputs[lead]);
   region.outputs[other] = walk(other, false, [&](Index writer) {
@@ -84,8 +86,8 @@ void vouch_for_sources(const Graph& graph, const std::vector<bool>& resized, Ind
   while (!pending.empty()) {
     const Index tensor = pending.back();
     pending.pop_back();
-    const auto sources = graph.tensors[tensor].is_output ? graph.inputs(graph.node_of(tensor))
-                                                         : graph.writers(tensor);
+    const auto sources =
+        graph.tensors[tensor].is_output ? graph.sources(tensor) : graph.writers(tensor);
     std::ranges::for_each(sources, vouch);
   }
 }

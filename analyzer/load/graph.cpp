@@ -12,7 +12,14 @@ Graph::Graph(const Vocabulary& vocabulary, Window rows)
     : words(vocabulary), window(std::move(rows)), tensors(window.values.size()) {
   nodes.reserve(window.ops.size());
   operands_.reserve(tensors.size());
-  for (Index index = 0; index < tensors.size(); ++index) add_tensor(index);
+  std::vector<Index> last_with_content(window.fingerprints.size(), kNone);
+  for (Index index = 0; index < tensors.size(); ++index) {
+    add_tensor(index);
+    const Fingerprint* print = tensors[index].print;
+    if (print == nullptr || print->min == print->max) continue;
+    const Index twin = std::exchange(last_with_content[value(index).fingerprint], index);
+    if (twin != kNone && tensors[index].from_outside()) adopt_writers(index, twin);
+  }
   for (const Operator& op : window.ops) add_nodes(op);
 }
 
@@ -39,6 +46,20 @@ void Graph::add_tensor(Index index) {
     tensors[writers_.back()].is_read = true;
     ++tensor.writer_count;
   }
+}
+
+// A copy made out of sight, by autograd or through NumPy, has the history of its original.
+void Graph::adopt_writers(Index copy, Index original) {
+  Tensor& tensor = tensors[copy];
+  if (tensors[original].is_output) {
+    writers_.push_back(original);
+    tensor.writer_count = 1;
+    tensors[original].is_read = true;
+    return;
+  }
+  tensor.first_writer = tensors[original].first_writer;
+  tensor.writer_count = tensors[original].writer_count;
+  tensor.written_earlier = tensors[original].written_earlier;
 }
 
 bool Graph::is_literal(Index tensor) const {
@@ -102,6 +123,51 @@ void Graph::add_node(const Operator& op, std::span<const Index> values) {
                             value(index).name == 0 && value(index).index > 0;
   }
   nodes.push_back(node);
+  if (op.kind == OpKind::fused) link_kernel_outputs(node);
+}
+
+void Graph::link_kernel_outputs(const Node& node) {
+  const Fields& detail = words.fields(node.op->detail);
+  const auto reads = detail.find("reads");
+  if (reads == detail.end()) return;
+  const auto name_of = [&](Index tensor) { return words.text(value(tensor).name); };
+  std::vector<Index> waiting(outputs(node).begin(), outputs(node).end());
+  std::map<std::string, Index> known;
+  for (const Index input : inputs(node)) known[name_of(input)] = input;
+  const auto names_read = [&](Index output) {
+    const auto found = reads->second.lists.find(name_of(output));
+    return found == reads->second.lists.end() ? nullptr : &found->second;
+  };
+  const auto is_ready = [&](Index output) {
+    const auto* names = names_read(output);
+    return names == nullptr || std::ranges::all_of(*names, [&](const std::string& name) {
+             return known.contains(name);
+           });
+  };
+  // Outputs are put in an order in which each comes after those that it reads.
+  auto slot = operands_.end() - node.output_count;
+  while (!waiting.empty()) {
+    auto next = std::ranges::find_if(waiting, is_ready);
+    if (next == waiting.end()) next = waiting.begin();
+    const Index output = *slot++ = *next;
+    waiting.erase(next);
+    if (const auto* names = names_read(output)) {
+      std::vector<Index>& list = kernel_sources_[output];
+      for (const std::string& name : *names) {
+        if (!known.contains(name)) continue;
+        list.push_back(known[name]);
+        tensors[list.back()].feeds_own_kernel = tensors[list.back()].is_output;
+      }
+    }
+    known[name_of(output)] = output;
+  }
+}
+
+std::span<const Index> Graph::sources(Index output) const {
+  const Node& node = node_of(output);
+  const auto found =
+      node.op->kind == OpKind::fused ? kernel_sources_.find(output) : kernel_sources_.end();
+  return found == kernel_sources_.end() ? inputs(node) : found->second;
 }
 
 std::vector<Origin> Graph::origins(Index output) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "analyzer/load/vocabulary.h"
@@ -26,6 +27,7 @@ struct Tensor {
   bool is_read = false;          // By a later operator in the window.
   bool is_output = false;
   bool is_side_output = false;
+  bool feeds_own_kernel = false;
 
   [[nodiscard]] bool from_outside() const {
     return !is_output && writer_count == 0 && !written_earlier;
@@ -66,6 +68,9 @@ class Graph {
     return {operands_.data() + node.first_operand + node.input_count + node.literal_count,
             node.output_count};
   }
+  // What an output is computed from: its node's inputs or, in a generated kernel, some of those
+  // and of the outputs before it.
+  [[nodiscard]] std::span<const Index> sources(Index output) const;
   [[nodiscard]] std::span<const Index> writers(Index input) const {
     return {writers_.data() + tensors[input].first_writer, tensors[input].writer_count};
   }
@@ -93,12 +98,15 @@ class Graph {
 
  private:
   void add_tensor(Index index);
+  void adopt_writers(Index copy, Index original);
   void add_nodes(const Operator& op);
   void add_node(const Operator& op, std::span<const Index> values);
+  void link_kernel_outputs(const Node& node);
   [[nodiscard]] bool is_literal(Index tensor) const;
 
   std::vector<Index> operands_;
   std::vector<Index> writers_;
+  std::unordered_map<Index, std::vector<Index>> kernel_sources_;
 };
 
 // Side 0 is the baseline, A.

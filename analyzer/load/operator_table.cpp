@@ -37,6 +37,8 @@ constexpr std::pair<Family, const char*> kFamilies[] = {
     {Family::exponential, "exp exp2 expm1 sinh cosh"},
     {Family::logarithm, "log log2 log10 log1p"},
     {Family::power, "pow sqrt rsqrt reciprocal square"},
+    {Family::pole,
+     "tan asin acos acosh atanh erfinv logit* lgamma digamma polygamma special_ndtri"},
     {Family::sum, "sum nansum trace"},
     {Family::mean, "mean"},
     {Family::spread, "var std var_mean std_mean norm linalg_vector_norm"},

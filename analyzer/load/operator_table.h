@@ -21,6 +21,7 @@ enum class Family : uint8_t {
   exponential,
   logarithm,
   power,
+  pole,  // Elementwise, and ever steeper towards some points.
   sum,
   mean,
   spread,  // Norms and variances.
@@ -62,6 +63,16 @@ bool works_per_tensor(std::string_view op_name);
 constexpr bool has_side_outputs(Family family) {
   return family == Family::normalise || family == Family::attention ||
          family == Family::pool_choose;
+}
+
+// Whether a compiler splits the operator into stages, whose buffers all bear its name.
+constexpr bool is_compound(Family family) {
+  return family == Family::softmax || family == Family::log_softmax ||
+         family == Family::softmax_backward || family == Family::log_softmax_backward ||
+         family == Family::normalise || family == Family::normalise_backward ||
+         family == Family::mean || family == Family::spread || family == Family::attention ||
+         family == Family::pool_choose || family == Family::scatter ||
+         family == Family::distance_loss || family == Family::matmul || family == Family::unknown;
 }
 
 constexpr bool multiplies_matrices(Family family) {

@@ -1,5 +1,6 @@
 #include "analyzer/load/vocabulary.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 namespace numtrace {
@@ -10,6 +11,17 @@ uint64_t key_of(std::string_view text) { return std::hash<std::string_view>{}(te
 Field parse_field(const nlohmann::json& value) {
   Field field;
   field.text = value.is_string() ? value.get<std::string>() : value.dump();
+  if (field.text == "inf" || field.text == "-inf") {
+    field.numbers = {field.text == "inf" ? HUGE_VAL : -HUGE_VAL};
+  }
+  if (value.is_object()) {
+    for (const auto& [name, list] : value.items()) {
+      std::vector<std::string>& names = field.lists[name];
+      for (const auto& item : list) {
+        if (item.is_string()) names.push_back(item.get<std::string>());
+      }
+    }
+  }
   // A value that is no container iterates over itself.
   for (const auto& item : value) {
     if (!item.is_number()) continue;

@@ -17,7 +17,9 @@ namespace numtrace {
 struct Field {
   std::string text;             // A string without its quotes; anything else as JSON.
   std::vector<double> numbers;  // Where it is a number or a list of numbers.
-  bool fractional = false;      // A floating-point number rather than a size or a dimension.
+  std::map<std::string, std::vector<std::string>>
+      lists;                // Where it is an object of lists of names.
+  bool fractional = false;  // A floating-point number rather than a size or a dimension.
 };
 using Fields = std::map<std::string, Field, std::less<>>;
 

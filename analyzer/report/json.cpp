@@ -84,6 +84,7 @@ static void to_json(Json& json, const Coverage& coverage) {
           {"lost", coverage.lost},
           {"kernel_outputs", coverage.kernel_outputs},
           {"kernel_outputs_compared", coverage.kernel_outputs_compared},
+          {"kernel_scratch", coverage.kernel_scratch},
           {"uncompared", coverage.uncompared}};
 }
 
