@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <thread>
 
 #include "collector/collect.h"
@@ -43,8 +43,9 @@ TEST_F(RoundTrip, EveryTableComesBack) {
   EXPECT_EQ(window.fingerprints.at(window.samples[0].fingerprint).sketch[0], 8);
   const Value& output = window.values.at(1);
   const Fingerprint expected = seeded_fingerprint(7);
-  EXPECT_EQ(std::memcmp(&window.fingerprints.at(output.fingerprint), &expected, sizeof expected),
-            0);
+  EXPECT_TRUE(std::ranges::equal(
+      std::as_bytes(std::span(window.fingerprints).subspan(output.fingerprint, 1)),
+      std::as_bytes(std::span(&expected, 1))));
   const std::array<float, 4> numbers{7, 1, 2, 3};
   EXPECT_TRUE(
       std::ranges::equal(trace->snapshot(0, output.snapshot), std::as_bytes(std::span(numbers))));
