@@ -29,7 +29,9 @@ constexpr int kCannotRun = 127;
   for (const std::string& entry : environment_entries()) {
     if (entry.starts_with("NUMTRACE_")) unsetenv(entry.substr(0, entry.find('=')).c_str());
   }
-  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  for (const auto& [name, value] : variables) {
+    value.empty() ? unsetenv(name.c_str()) : setenv(name.c_str(), value.c_str(), 1);
+  }
   alarm(kProbeSeconds);
   int status = 1;
   try {

@@ -19,7 +19,7 @@ struct Probe {
 };
 
 // Both run in a child process, so that a broken driver or interpreter can crash or hang.
-// The child records nothing unless `variables` say so.
+// The child records nothing unless `variables` say so; an empty one is unset.
 Probe probe(const std::function<int()>& work, const Variables& variables = {});
 Probe probe_command(const std::vector<std::string>& command, const Variables& variables = {});
 

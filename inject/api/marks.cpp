@@ -8,6 +8,7 @@
 #include "inject/api/build_facts.h"
 #include "inject/api/operands.h"
 #include "inject/recorder/containment.h"
+#include "inject/recorder/ranges.h"
 #include "inject/recorder/recorder.h"
 #include "inject/torch/adapter.h"
 
@@ -43,6 +44,7 @@ bool place_mark(Recorder& recorder, const numtrace_site_v1& site, Operator& row)
   Scope scope = recorder.scope(row.scope);
   scope.file = recorder.intern(site.file);
   scope.line = static_cast<uint32_t>(site.line);
+  scope.range = recorder.intern(open_ranges());
   row.scope = recorder.intern(scope);
   return recorder.step_selected();
 }

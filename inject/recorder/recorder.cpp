@@ -216,6 +216,7 @@ void Recorder::note_unseen_write(Storage& storage) {
 
 void Recorder::note_device_storage(const std::shared_ptr<Storage>& storage) {
   const auto* base = static_cast<const std::byte*>(storage->base);
+  if (base == nullptr) return;  // Empty, or Storage::address_space().
   const std::lock_guard lock(mutex_);
   // Whatever lay inside it has been freed.
   device_storages_.erase(device_storages_.lower_bound(base),

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "inject/api/numtrace.h"
 #include "tests/cuda/stand_in/controls.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -248,6 +249,35 @@ void flood(Program& p) {
   p.print();
 }
 
+void marked_launch(Program& p, const char* name, const char* symbol, CUdeviceptr to,
+                   CUdeviceptr from) {
+  const float on_host = 0.75F;
+  const auto* in = reinterpret_cast<const float*>(from);
+  const auto* out = reinterpret_cast<const float*>(to);
+  NUMTRACE_CUDA_KERNEL(name, p.stream, NUMTRACE_IN(in, kCount), NUMTRACE_IN(&on_host, 1),
+                       NUMTRACE_OUT(out, kCount));
+  p.launch(symbol, to, from, on_host, p.stream);
+}
+
+void marked_step(Program& p) {
+  nvtxRangePushA("layer");
+  marked_launch(p, "scale", kScaleKernel, p.y, p.x);
+  marked_launch(p, "shift", kShiftKernel, p.x, p.y);
+  nvtxRangePop();
+  NUMTRACE_STEP();
+}
+
+void marked(Program& p) {
+  for (int step = 0; step < 3; ++step) marked_step(p);
+  p.print();
+}
+
+void marked_graph(Program& p) {
+  marked_step(p);
+  p.replay(Program::instantiate(p.capture([&] { marked_step(p); })), 2);
+  p.print();
+}
+
 void forked(Program& p) {
   p.step(p.y);
   if (fork() == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
@@ -272,6 +302,8 @@ int main(int argc, char** argv) {
       {"reset", reset},
       {"flood", flood},
       {"forked", forked},
+      {"marked", marked},
+      {"marked_graph", marked_graph},
       {"no_wait", [](Program& p) { p.step(p.y); }},
       {"quick_exit", [](Program& p) { eager(p), _exit(0); }},
       // These break the rules on purpose.

@@ -2,6 +2,7 @@ import struct
 
 import pytest
 from harness import BUILD, PROGRAMS, run
+from stand_in import PROGRAM, needs_stand_in, variables
 from traces import PHASES, read_process
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
@@ -116,3 +117,25 @@ def test_a_negative_size_stops_the_recording_and_not_the_program(numtrace, plain
     assert bad.stdout.startswith("total 18")
     assert "the mark scale gives values an impossible size" in bad.stderr
     assert numtrace.diff(trace, bad).verdict == "inconclusive"
+
+
+@pytest.fixture(scope="module")
+def cuda_trace(numtrace):
+    return numtrace.record([PROGRAM, "marked"], env=variables())
+
+
+@needs_stand_in
+def test_a_cuda_mark_holds_its_launch_and_names_a_faulty_one(numtrace, cuda_trace):
+    faulty = numtrace.record([PROGRAM, "marked"], env=variables(fault="shift:1"))
+    (finding,) = numtrace.diff(cuda_trace, faulty).findings
+    assert (finding["ops"], finding["step"], finding["range"]) == (["shift"], 1, "layer")
+    assert "shift(float*, float*, float, int)" in finding["kernels"]
+    assert numtrace.diff(cuda_trace, cuda_trace).verdict == "identical"
+
+
+@needs_stand_in
+def test_cuda_marks_are_recorded_at_each_replay_of_a_graph(numtrace, cuda_trace):
+    replayed = numtrace.record([PROGRAM, "marked_graph"], env=variables())
+    diff = numtrace.diff(cuda_trace, replayed)
+    assert diff.verdict == "identical"
+    assert "run B replayed CUDA graphs and run A did not" in diff.text

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import run
+from stand_in import FOLDER, needs_stand_in, variables
 
 CHECKS = ["library", "driver", "CUPTI", "profiler", "torch", "compiler", "ldconfig", "output"]
 
@@ -67,6 +68,26 @@ def test_another_injected_tool_is_named(doctor, tmp_path):
     check = doctor(CUDA_INJECTION64_PATH=tmp_path / "libprofiler.so")["profiler"]
     assert check.state == "FAILED"
     assert "libprofiler.so" in check.text
+
+
+@needs_stand_in
+def test_a_driver_and_cupti_that_work_pass(doctor):
+    checks = doctor(**variables())
+    assert [checks[name].state for name in ("driver", "CUPTI", "profiler")] == ["ok"] * 3
+
+
+@needs_stand_in
+def test_a_tool_that_holds_cupti_is_noticed(doctor):
+    checks = doctor(**variables("cupti_taken"))
+    assert (checks["CUPTI"].state, checks["profiler"].state) == ("ok", "FAILED")
+
+
+@needs_stand_in
+def test_a_cupti_that_cannot_be_used_is_noticed(doctor, tmp_path):
+    (tmp_path / "libcuda.so.1").symlink_to(FOLDER / "libcuda.so.1")
+    run("gcc", "-shared", "-xc", "/dev/null", "-o", tmp_path / "libcupti.so.12")
+    checks = doctor(LD_LIBRARY_PATH=tmp_path)
+    assert (checks["driver"].state, checks["CUPTI"].text) == ("ok", "libcupti was not found")
 
 
 def test_the_output_folder_must_exist_and_have_room(doctor):

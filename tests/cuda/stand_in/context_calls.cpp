@@ -110,6 +110,25 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
   });
 }
 
+// Like the driver's, it succeeds on a pointer that it does not know.
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
+                                CUdeviceptr address) {
+  STAND_IN_CALL(cuPointerGetAttributes, nothing, (count, attributes, answers, address), {
+    auto block = machine.allocations.upper_bound(address);
+    const bool known =
+        block != machine.allocations.begin() && (--block, address < block->first + block->second);
+    for (unsigned i = 0; i < count; ++i) {
+      if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
+        *static_cast<CUdeviceptr*>(answers[i]) = known ? address : 0;
+      } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+        *static_cast<int*>(answers[i]) = known ? 0 : CU_DEVICE_INVALID;
+      } else {
+        return CUDA_ERROR_INVALID_VALUE;
+      }
+    }
+  });
+}
+
 CUresult cuMemHostRegister_v2(void* host, size_t bytes, unsigned flags) {
   STAND_IN_CALL(cuMemHostRegister_v2, context, (host, bytes, flags),
                 machine.require_quiet("cuMemHostRegister"));
