@@ -29,6 +29,7 @@ add_subdirectory(trace)
 add_subdirectory(inject)
 add_subdirectory(collector)
 add_subdirectory(analyzer)
+add_subdirectory(prover)
 add_subdirectory(cli)
 
 if(NUMTRACE_TESTS)

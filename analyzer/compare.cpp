@@ -57,6 +57,7 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
   job.by_samples = samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0;
   JudgeSetup setup{.processes = index,
                    .noise = options.noise,
+                   .observer = options.observer,
                    .rules = options.rules,
                    .on_pair = options.on_pair,
                    .exact_figures = [&](const Graphs& graphs, const Pair& pair) {
@@ -77,7 +78,9 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
       setup.starts_midway |= op.step > next_step;
       next_step = op.step + 1;
     }
-    judge_window(graphs, align(graphs), setup, memory, job.judgement);
+    Alignment alignment = align(graphs);
+    if (options.observer != nullptr) options.observer->aligned(graphs, alignment);
+    judge_window(graphs, alignment, setup, memory, job.judgement);
     for (Vocabulary& vocabulary : words) vocabulary.forget_fields();
     if (options.on_progress) options.on_progress(window[0].size() + window[1].size());
   }
@@ -94,7 +97,8 @@ Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
       compare_processes(sources, options, jobs[job]);
   };
   std::vector<std::future<void>> helpers;
-  const size_t threads = options.on_pair ? 1 : std::min<size_t>(options.threads, jobs.size());
+  const bool in_order = options.on_pair || options.observer != nullptr;
+  const size_t threads = in_order ? 1 : std::min<size_t>(options.threads, jobs.size());
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();

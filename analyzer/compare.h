@@ -10,6 +10,8 @@
 
 namespace numtrace {
 
+class WindowObserver;
+
 struct CompareOptions {
   // The share of each run's operators, setup aside, that must be compared for a match.
   double min_coverage = 0.5;
@@ -20,6 +22,8 @@ struct CompareOptions {
   const Noise* noise = nullptr;
   // Called for every compared output, in order. Setting it keeps the work on one thread.
   std::function<void(const PairRow&)> on_pair;
+  // Setting it keeps the work on one thread, too.
+  WindowObserver* observer = nullptr;
   // Called with the number of operators just finished, from any thread.
   std::function<void(uint64_t)> on_progress;
 };

@@ -2,35 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
-#include "trace/fingerprint/scalar.h"
+#include "analyzer/scalars.h"
 
 namespace numtrace {
 namespace {
 
 constexpr size_t kWorstListed = 3;
-
-class Scalars {
- public:
-  explicit Scalars(const Snapshot& snapshot)
-      : bytes_(snapshot.bytes),
-        dtype_(dtype_info(snapshot.dtype).scalar),
-        size_(dtype_info(dtype_).size) {}
-
-  [[nodiscard]] size_t count() const { return bytes_.size() / size_; }
-  [[nodiscard]] uint64_t bits(size_t index) const {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes_.data() + index * size_, size_);
-    return word;
-  }
-  [[nodiscard]] double operator[](size_t index) const { return fp::decode(dtype_, bits(index)); }
-
- private:
-  std::span<const std::byte> bytes_;
-  DType dtype_;
-  size_t size_;
-};
 
 double unit_in_last_place(double magnitude, DType dtype) {
   const DTypeInfo& info = dtype_info(dtype);

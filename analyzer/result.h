@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/proof.h"
 #include "trace/records.h"
 
 namespace numtrace {
@@ -114,6 +115,7 @@ struct Finding {
   std::string note;
   std::optional<ExactFigures> exact;
   std::optional<Acceptance> accepted;
+  std::optional<Proof> proof;
   uint64_t occurrences = 1;
   std::vector<uint32_t> ranks;
   std::vector<std::string> other_modules;  // Where it recurs.
@@ -184,6 +186,7 @@ struct RunSummary {
 struct Result {
   Verdict verdict = Verdict::inconclusive;
   std::array<RunSummary, 2> runs;
+  bool from_reruns = false;          // `prove` has been at work.
   std::vector<Finding> findings;     // Root causes, the most likely first.
   std::vector<Finding> accepted;     // With no bearing on the verdict.
   std::vector<std::string> doubts;   // Each keeps the runs from being called a match.

@@ -15,6 +15,7 @@ add_executable(numtrace_cli
   listing.cpp
   main.cpp
   merge.cpp
+  prove.cpp
   record.cpp
   report_file.cpp
   reports.cpp
@@ -27,6 +28,7 @@ set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)
 target_link_libraries(numtrace_cli PRIVATE
   numtrace_analyzer
   numtrace_collector
+  numtrace_prover
   Boost::program_options
   fmt::fmt
   ${CMAKE_DL_LIBS}

@@ -16,8 +16,8 @@ namespace {
 
 std::vector<Verb> all_verbs() {
   return {
-      record_verb(), diff_verb(),  show_verb(),    doctor_verb(),
-      env_verb(),    merge_verb(), collect_verb(),
+      record_verb(), diff_verb(), prove_verb(), show_verb(),
+      doctor_verb(), env_verb(),  merge_verb(), collect_verb(),
   };
 }
 

@@ -5,6 +5,7 @@ add_library(numtrace_trace STATIC
   process_identity.cpp
   quoting.cpp
   redact.cpp
+  rerun_plan.cpp
   selector.cpp
   spawn.cpp
   spool/folder.cpp

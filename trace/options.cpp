@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "trace/rerun_plan.h"
 #include "trace/text.h"
 
 namespace numtrace {
@@ -102,7 +103,7 @@ std::vector<std::string> unknown_variables() {
   std::vector<std::string> unknown;
   for (const std::string& entry : environment_entries()) {
     const std::string name = entry.substr(0, entry.find('='));
-    if (!name.starts_with("NUMTRACE_") || name == kSpoolVariable) continue;
+    if (!name.starts_with("NUMTRACE_") || name == kSpoolVariable || name == kPlanVariable) continue;
     if (std::ranges::none_of(record_option_specs(),
                              [&](const OptionSpec& spec) { return spec.variable() == name; })) {
       unknown.push_back(name);

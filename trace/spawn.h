@@ -8,7 +8,9 @@
 namespace numtrace {
 
 struct SpawnOptions {
-  bool silent = false;  // Standard input, output and error are /dev/null.
+  bool silent = false;      // Standard input, output and error are /dev/null.
+  std::string log{};        // If set, it takes output and error, and there is no input.
+  std::string directory{};  // If set, the program starts there.
 };
 
 // Starts a program, looked up on PATH, with no shell and no signal blocked. The environment's

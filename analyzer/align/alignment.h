@@ -14,6 +14,9 @@ struct Pair {
   Distance distance;
   // Structure says so. Otherwise they only look alike, and a mismatch just means a wrong pair.
   bool firm = false;
+  // In lockstep: B went on with A's tensor, so that this error went no further,
+  bool reset = false;
+  double leniency = 1;  // and less than the usual allowance may do.
 };
 
 struct Alignment : NodeMatches {

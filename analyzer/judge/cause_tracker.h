@@ -25,6 +25,7 @@ class CauseTracker {
   explicit CauseTracker(JudgeMemory& memory);
 
   CauseId add(Cause cause);
+  [[nodiscard]] const std::vector<Cause>& all() const { return causes_; }
   // The cause to hold answerable for error that came by unrecorded ways, or kNone.
   [[nodiscard]] CauseId earliest() const { return causes_.empty() ? kNone : 0; }
   // Updates `known`, which has a cause, and that cause. `expected` is what the inputs passed on.

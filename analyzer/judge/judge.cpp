@@ -73,7 +73,8 @@ class WindowJudge {
       const Limits limits = limits_for(expected, pair->distance, dtypes(*pair));
       const bool explained = hold_against(limits, pair->distance) == Outcome::explained;
       if (!explained && !pair->firm) return;
-      flow.error[tensor] = measured_error(expected, pair->distance, explained);
+      flow.error[tensor] =
+          pair->reset ? Error{} : measured_error(expected, pair->distance, explained);
       if (is_repeat(side, tensor)) mark_checked(side, tensor);
     };
     for (const Node& node : graph.nodes) {
@@ -152,8 +153,9 @@ class WindowJudge {
     if (!distance.identical) allow_for_origin(node, *pair, expected);
     if (!distance.identical && setup_.noise != nullptr) allow_for_noise(*pair, expected);
     if (is_output) arguments = check_arguments(node, *pair, expected);
-    const Limits limits = limits_for(expected, distance, dtypes(*pair),
-                                     expected.cause == kNone ? 1 : kLeniencyAfterCause);
+    const Limits limits =
+        limits_for(expected, distance, dtypes(*pair),
+                   expected.cause == kNone ? pair->leniency : kLeniencyAfterCause);
     Outcome outcome = hold_against(limits, distance);
     // Other arguments need no margin of doubt: it is enough that they show.
     if (!arguments.empty() && !expected.unbounded &&
@@ -180,8 +182,9 @@ class WindowJudge {
       causes_.follow({node, graph_.tensors[tensor], *pair, leaves_the_trace(node, *pair)}, expected,
                      blamed, known);
     }
-    note_escape(node, *pair);
+    if (!pair->reset) note_escape(node, *pair);
     if (is_news && !is_repeat(lead_, tensor)) report(node, *pair, expected, allowed, blamed);
+    if (pair->reset) known = {};
     mark_checked(lead_, tensor);
     mark_checked(1 - lead_, pair->tensor[1 - lead_]);
   }
@@ -276,6 +279,10 @@ class WindowJudge {
     if (!judgement_.first_resize) judgement_.first_resize = first_resize(graphs_, alignment_);
     for (size_t side = 0; side < 2; ++side) {
       judgement_.coverage[side].add_window(*graphs_[side], alignment_, side, standings_[side]);
+    }
+    if (setup_.observer != nullptr) {
+      setup_.observer->judged(
+          {setup_.processes, graphs_, alignment_, standings_, lead_, flow_.error, causes_.all()});
     }
     causes_.finish(judgement_);
   }

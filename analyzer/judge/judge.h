@@ -11,6 +11,7 @@
 #include "analyzer/judge/causes.h"
 #include "analyzer/judge/coverage.h"
 #include "analyzer/judge/noise.h"
+#include "analyzer/judge/observer.h"
 #include "analyzer/judge/propagation.h"
 #include "analyzer/judge/statistics.h"
 #include "analyzer/result.h"
@@ -45,6 +46,7 @@ struct JudgeMemory {
 struct JudgeSetup {
   Both<size_t> processes{};
   const Noise* noise = nullptr;
+  WindowObserver* observer = nullptr;
   bool starts_midway = false;  // Earlier steps ran but were not recorded.
   std::span<const AcceptRule> rules;
   std::function<void(const PairRow&)> on_pair;

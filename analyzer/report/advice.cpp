@@ -62,7 +62,7 @@ std::string suspect_selector(const Finding& finding, size_t side) {
 }
 
 Advice next_step(const Result& result) {
-  if (result.verdict == Verdict::identical) return {};
+  if (result.verdict == Verdict::identical || result.from_reruns) return {};
   if (result.resize && result.resize->samples[0] > 0 && !result.by_samples)
     return samples_advice(result, *result.resize);
   if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);

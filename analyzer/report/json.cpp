@@ -35,6 +35,29 @@ static void to_json(Json& json, const RegionSide::Member& member) {
   if (!member.generated_source.empty()) json["generated_source"] = member.generated_source;
 }
 
+template <class T>
+static Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+static void to_json(Json& json, const Proof& proof) {
+  constexpr const char* kWhoIsRight[2][2] = {{"neither", "b"}, {"a", "both"}};
+  const auto& right = proof.right;
+  const auto& error = proof.float64_error;
+  json = {{"cause", or_null(proof.cause)},
+          {"right", right ? Json(kWhoIsRight[(*right)[0] ? 1 : 0][(*right)[1] ? 1 : 0]) : Json()},
+          {"alone", or_null(proof.alone)},
+          {"kernel", or_null(proof.kernel)},
+          {"own_error", or_null(proof.own_error)},
+          {"float64_error", error ? Json{{"a", (*error)[0]}, {"b", (*error)[1]}} : Json()},
+          {"repro", proof.repro.empty() ? Json() : Json(proof.repro)},
+          {"repro_shows_fault", or_null(proof.repro_shows_fault)},
+          {"account", Json::array()}};
+  for (const auto& [label, sentence] : proof.account) {
+    json["account"].push_back(label.empty() ? sentence : label + ": " + sentence);
+  }
+}
+
 static void to_json(Json& json, const Finding& finding) {
   json = {{"kind", name_of(finding.kind)},
           {"summary", headline(finding)},
@@ -58,6 +81,7 @@ static void to_json(Json& json, const Finding& finding) {
           {"region", {{"a", finding.sides[0].members}, {"b", finding.sides[1].members}}}};
   if (finding.replay) json["replay"] = *finding.replay;
   if (finding.exact) json["exact"] = *finding.exact;
+  if (finding.proof) json["proof"] = *finding.proof;
   if (finding.accepted)
     json.update({{"rule", finding.accepted->rule}, {"reason", finding.accepted->reason}});
 }
@@ -98,11 +122,6 @@ static void to_json(Json& json, const StepSummary& step) {
 
 static void to_json(Json& json, const RunSummary& run) {
   json = {{"path", run.path}, {"command", run.command}};
-}
-
-template <class T>
-static Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 std::string json_report(const Result& result) {

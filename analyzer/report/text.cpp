@@ -44,7 +44,7 @@ std::string further_findings(const Result& result, bool everything) {
         {"",
          fmt::format("{}{}step {}, {}, error {}", place.source, place.source.empty() ? "" : ", ",
                      place.step, phase_name(place.phase), format_error(finding.output_error))}};
-    text += block(everything ? facts_of(finding) : brief, 2);
+    text += block(everything || finding.proof ? facts_of(finding) : brief, 2);
   }
   return text;
 }

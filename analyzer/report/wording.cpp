@@ -239,6 +239,7 @@ Facts facts_of(const Finding& finding) {
   if (finding.exact) std::ranges::move(facts_of(*finding.exact), std::back_inserter(facts));
   add_recurrence(facts, finding);
   if (!finding.note.empty()) facts.emplace_back("note", finding.note);
+  if (finding.proof) std::ranges::copy(finding.proof->account, std::back_inserter(facts));
   return facts;
 }
 

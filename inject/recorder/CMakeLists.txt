@@ -8,6 +8,7 @@ add_library(numtrace_recorder STATIC
   samples.cpp
   snapshots.cpp
   storage.cpp
+  substitution.cpp
   tables.cpp
   top_two.cpp
   value_reader.cpp

@@ -11,6 +11,7 @@ namespace numtrace {
 
 class Recorder;
 struct OpEvent;
+struct Operand;
 
 // A tensor in device memory and the tickets to answer for it. Either ticket may be kNone.
 struct DeviceRead {
@@ -37,6 +38,13 @@ class DeviceReader {
   // whether they have put off one side of an operator, or a call, until then.
   virtual bool capture(const OpEvent& /*event*/, Role /*role*/) { return false; }
   virtual bool capture_call(const std::function<void(Recorder&)>& /*call*/) { return false; }
+
+  // Gives an operand new elements, in row-major order, after the work that is on the event's
+  // stream.
+  virtual bool write(const OpEvent& /*event*/, const Operand& /*operand*/,
+                     std::span<const std::byte> /*elements*/) {
+    return false;
+  }
 };
 
 // The reader outlives the process. Without one, device tensors are lost.

@@ -40,7 +40,8 @@ Recorder::Recorder(JoinedRun run)
       tables_(spool_),
       reader_(spool_, tables_),
       samples_(spool_, run_.options.samples),
-      snapshots_(run_, tables_) {
+      plan_(plan_from_environment()),
+      snapshots_(run_, tables_, plan_.get()) {
   enter_step(0);
 }
 
@@ -142,14 +143,19 @@ void Recorder::begin(OpEvent& event) {
   }
   std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
-  {
-    const std::lock_guard lock(mutex_);
-    event.row.step = step_;
-    event.row.address = next_address(event.row);
-    for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
-    take_samples_and_snapshots(event, Role::input, reads);
+  std::unique_lock lock(mutex_);
+  event.row.step = step_;
+  event.row.address = next_address(event.row);
+  if (plan_) {
+    lock.unlock();
+    replace(event, due(event, Role::input, Action::replace));
+    lock.lock();
   }
+  for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
+  take_samples_and_snapshots(event, Role::input, reads);
+  lock.unlock();
   request_device_reads(event, reads);
+  if (plan_) replace(event, due(event, Role::input, Action::replace_once_recorded));
   open_event_of_thread = &event;
 }
 
@@ -158,6 +164,11 @@ OpId Recorder::end(OpEvent& event) {
   if (is_captured(event, Role::output)) return kNone;
   std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
+  std::vector<Replacement> afterwards;
+  if (plan_) {
+    replace(event, due(event, Role::output, Action::replace));
+    afterwards = due(event, Role::output, Action::replace_once_recorded);
+  }
   std::unique_lock lock(mutex_);
   auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
   for (Operand& output : event.outputs) reader_.read_output(event, output, id++, reads);
@@ -165,7 +176,22 @@ OpId Recorder::end(OpEvent& event) {
   const OpId op = write_rows(event);
   lock.unlock();
   request_device_reads(event, reads);
+  if (plan_) replace(event, afterwards);
   return op;
+}
+
+std::vector<Replacement> Recorder::due(OpEvent& event, Role role, Action action) const {
+  return due_replacements(*plan_, run_.rank, event, role, action);
+}
+
+void Recorder::replace(const OpEvent& event, std::span<const Replacement> replacements) {
+  for (const Replacement& replacement : replacements) {
+    const bool made = make_replacement(*plan_, event, replacement);
+    const std::lock_guard lock(mutex_);
+    if (!made) write_gap(GapKind::untraced, "a tensor on a GPU could not be replaced", 1);
+    const Operand& operand = replacement.operand;
+    if (operand.storage) operand.storage->forget_readings(operand.region());
+  }
 }
 
 void Recorder::drop(OpEvent& event) {

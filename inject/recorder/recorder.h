@@ -16,6 +16,7 @@
 #include "inject/recorder/event.h"
 #include "inject/recorder/samples.h"
 #include "inject/recorder/snapshots.h"
+#include "inject/recorder/substitution.h"
 #include "inject/recorder/tables.h"
 #include "inject/recorder/value_reader.h"
 #include "inject/run/run.h"
@@ -81,6 +82,10 @@ class Recorder {
   void answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements);
 
  private:
+  // Only with a plan, and without the lock.
+  std::vector<Replacement> due(OpEvent& event, Role role, Action action) const;
+  void replace(const OpEvent& event, std::span<const Replacement> replacements);
+
   // These expect the lock to be held.
   void enter_step(uint32_t step);
   void write_gap(GapKind kind, std::string_view reason, uint64_t count);
@@ -94,6 +99,7 @@ class Recorder {
   Tables tables_;
   ValueReader reader_;
   Samples samples_;
+  const std::unique_ptr<const RerunPlan> plan_;
   Snapshots snapshots_;
 
   uint32_t step_ = 0;

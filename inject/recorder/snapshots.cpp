@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "inject/recorder/element_cursor.h"
+
 namespace numtrace {
 namespace {
 
@@ -14,19 +16,13 @@ void save_host_snapshot(SpoolWriter& spool, SnapshotId ticket, const Operand& op
   const uint64_t total = operand.layout->bytes;
   const int64_t element = dtype_info(view.dtype).size;
   std::vector<std::byte> piece;
-  std::vector<int64_t> index(view.rank);
+  ElementCursor cursor(view);
   const auto* source = static_cast<const std::byte*>(view.data);
   uint64_t saved = 0;
   do {
     piece.resize(std::min(kSnapshotPiece, total - saved));
     for (size_t filled = 0; filled < piece.size(); filled += element) {
-      std::memcpy(&piece[filled], source, element);
-      for (size_t axis = view.rank; axis-- > 0;) {
-        source += view.strides[axis] * element;
-        if (++index[axis] < view.sizes[axis]) break;
-        source -= view.strides[axis] * view.sizes[axis] * element;
-        index[axis] = 0;
-      }
+      std::memcpy(&piece[filled], source + cursor.next(), element);
     }
     spool.add_snapshot(ticket, piece, saved, total);
     saved += piece.size();
@@ -36,9 +32,13 @@ void save_host_snapshot(SpoolWriter& spool, SnapshotId ticket, const Operand& op
 }  // namespace
 
 uint64_t Snapshots::take(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
-  if (run_.options.snapshot.empty() || !selects(event, role)) return 0;
+  const bool all = !run_.options.snapshot.empty() && selects(event, role);
+  if (!all && plan_ == nullptr) return 0;
   uint64_t refused = 0;
+  uint32_t position = 0;
   for (Operand& operand : role == Role::input ? event.inputs : event.outputs) {
+    const ValueAddress address{event.row.address, run_.rank, position++, role};
+    if (!all && plan_->find(address, Action::save) == nullptr) continue;
     const TensorLayout& layout = *operand.layout;
     if (!operand.can_be_read()) continue;
     if (layout.bytes > budget_) {

@@ -7,14 +7,16 @@
 #include "inject/recorder/event.h"
 #include "inject/recorder/tables.h"
 #include "inject/run/run.h"
+#include "trace/rerun_plan.h"
 
 namespace numtrace {
 
-// Saves the tensors that --snapshot selects, for as long as the byte budget lasts.
+// Saves the tensors that --snapshot or a rerun's plan selects, for as long as the byte budget
+// lasts.
 class Snapshots {
  public:
-  Snapshots(const JoinedRun& run, const Tables& tables)
-      : run_(run), tables_(tables), budget_(run.options.max_snapshot_size) {}
+  Snapshots(const JoinedRun& run, const Tables& tables, const RerunPlan* plan)
+      : run_(run), tables_(tables), plan_(plan), budget_(run.options.max_snapshot_size) {}
 
   // Returns how many of the event's inputs or outputs were selected and did not fit.
   uint64_t take(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
@@ -24,6 +26,7 @@ class Snapshots {
 
   const JoinedRun& run_;
   const Tables& tables_;
+  const RerunPlan* plan_;
   uint64_t budget_;
 };
 

@@ -4,58 +4,15 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "trace/options.h"
+#include "trace/recorded_variables.h"
 #include "trace/redact.h"
 #include "trace/text.h"
 
 namespace numtrace {
 namespace {
-
-// Variables that steer numerics. No other reaches a trace, apart from numtrace's own options.
-constexpr auto kAllowedVariables = std::to_array<std::string_view>({
-    "ATEN_CPU_CAPABILITY",
-    "CUBLASLT_WORKSPACE_SIZE",
-    "CUBLAS_WORKSPACE_CONFIG",
-    "CUDA_DEVICE_MAX_CONNECTIONS",
-    "CUDA_LAUNCH_BLOCKING",
-    "CUDA_MODULE_LOADING",
-    "CUDA_VISIBLE_DEVICES",
-    "DNNL_DEFAULT_FPMATH_MODE",
-    "DNNL_MAX_CPU_ISA",
-    "MALLOC_PERTURB_",
-    "MKL_CBWR",
-    "MKL_DYNAMIC",
-    "MKL_ENABLE_INSTRUCTIONS",
-    "MKL_NUM_THREADS",
-    "NCCL_ALGO",
-    "NCCL_NVLS_ENABLE",
-    "NCCL_PROTO",
-    "NVIDIA_TF32_OVERRIDE",
-    "OMP_DYNAMIC",
-    "OMP_NUM_THREADS",
-    "ONEDNN_DEFAULT_FPMATH_MODE",
-    "ONEDNN_MAX_CPU_ISA",
-    "OPENBLAS_CORETYPE",
-    "OPENBLAS_NUM_THREADS",
-    "PYTHONHASHSEED",
-    "PYTORCH_ALLOC_CONF",
-    "PYTORCH_CUDA_ALLOC_CONF",
-    "PYTORCH_JIT",
-    "TORCHDYNAMO_DISABLE",
-    "TORCHINDUCTOR_CUDAGRAPHS",
-    "TORCHINDUCTOR_EMULATE_PRECISION_CASTS",
-    "TORCHINDUCTOR_FREEZING",
-    "TORCHINDUCTOR_MAX_AUTOTUNE",
-    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
-    "TORCH_BLAS_PREFER_CUBLASLT",
-    "TORCH_COMPILE_DISABLE",
-    "TORCH_CUDNN_SDPA_ENABLED",
-    "TRITON_F32_DEFAULT",
-    "TRITON_INTERPRET",
-});
 
 std::string processor_model() {
   const std::string text = read_file("/proc/cpuinfo");
@@ -84,7 +41,7 @@ void write_process_manifest(SpoolWriter& spool, const Placement& placement) {
   }
   spool.add_manifest("cpu", processor_model());
   spool.add_manifest("glibc", gnu_get_libc_version());
-  for (const auto name : kAllowedVariables) {
+  for (const auto name : kRecordedVariables) {
     write_variable(spool, "env." + std::string(name), std::string(name));
   }
   for (const OptionSpec& spec : record_option_specs()) {

@@ -32,6 +32,7 @@ _PACKAGES = (
 
 def manifest() -> Iterator[tuple[str, str]]:
     yield "python", platform.python_version()
+    yield "python.executable", sys.executable
     yield "torch", str(torch.__version__)
     yield "torch.git", torch.version.git_version
     yield "torch.cpu_capability", torch._C._get_cpu_capability()

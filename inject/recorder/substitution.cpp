@@ -1,0 +1,80 @@
+#include "inject/recorder/substitution.h"
+
+#include <charconv>
+#include <cstring>
+
+#include "inject/recorder/device_reader.h"
+#include "inject/recorder/element_cursor.h"
+#include "trace/text.h"
+
+namespace numtrace {
+namespace {
+
+// A tensor may be a mapped data set: a write would crash, or change the user's file.
+bool is_private_memory(const void* data) {
+  const auto address = reinterpret_cast<uintptr_t>(data);
+  const std::string maps = read_file("/proc/self/maps");
+  for (const std::string_view line : split(maps, '\n')) {
+    const auto fields = split(line, ' ');
+    const auto bounds = split(fields[0], '-');
+    if (fields.size() < 2 || bounds.size() != 2) continue;
+    uintptr_t end = 0;
+    std::from_chars(bounds[1].begin(), bounds[1].end(), end, 16);
+    if (address < end) return fields[1].starts_with("rw") && fields[1].ends_with('p');
+  }
+  return false;
+}
+
+bool can_take(const OpEvent& event, const Operand& operand, const Order& order) {
+  const TensorLayout& layout = *operand.layout;
+  if (operand.data == nullptr || operand.value.reason != 0 || operand.use == Use::arriving ||
+      order.dtype != layout.row.dtype || order.bytes != layout.bytes) {
+    return false;
+  }
+  // The operators of a CUDA graph's replay are reported after they have run.
+  if (event.row.graph_replay != kNone) return false;
+  if (!layout.on_host()) {
+    return layout.row.device_type == DeviceType::cuda && device_reader() != nullptr;
+  }
+  return !operand.storage || !operand.storage->exposed || is_private_memory(operand.data);
+}
+
+}  // namespace
+
+std::unique_ptr<const RerunPlan> plan_from_environment() {
+  const std::string path = environment_variable(kPlanVariable);
+  return path.empty() ? nullptr : std::make_unique<const RerunPlan>(path);
+}
+
+void scatter_elements(const TensorView& view, std::span<const std::byte> elements) {
+  const size_t size = dtype_info(view.dtype).size;
+  auto* data = static_cast<std::byte*>(const_cast<void*>(view.data));
+  ElementCursor cursor(view);
+  for (size_t done = 0; done < elements.size(); done += size) {
+    std::memcpy(data + cursor.next(), &elements[done], size);
+  }
+}
+
+std::vector<Replacement> due_replacements(const RerunPlan& plan, uint32_t rank, OpEvent& event,
+                                          Role role, Action action) {
+  std::vector<Replacement> due;
+  const std::vector<Operand>& operands = role == Role::input ? event.inputs : event.outputs;
+  for (uint32_t position = 0; position < operands.size(); ++position) {
+    const Order* order = plan.find({event.row.address, rank, position, role}, action);
+    if (order != nullptr && can_take(event, operands[position], *order)) {
+      due.push_back({operands[position], *order});
+      event.row.flags |= kOpSubstituted;
+    }
+  }
+  return due;
+}
+
+bool make_replacement(const RerunPlan& plan, const OpEvent& event, const Replacement& replacement) {
+  const Operand& operand = replacement.operand;
+  const std::vector<std::byte> elements = plan.elements(replacement.order);
+  if (!operand.layout->on_host()) return device_reader()->write(event, operand, elements);
+  scatter_elements(operand.layout->view(operand.data), elements);
+  return true;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,25 @@
+find_package(nlohmann_json REQUIRED)
+
+file(READ repro.py repro_script)
+configure_file(repro_script.h.in repro_script.h @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS repro.py)
+
+add_library(numtrace_prover STATIC
+  command.cpp
+  elements.cpp
+  lockstep.cpp
+  prove.cpp
+  recipe.cpp
+  referee.cpp
+  repetition.cpp
+  reproducer.cpp
+  rerun.cpp
+  suspect.cpp
+  transfer.cpp
+  workshop.cpp
+)
+target_include_directories(numtrace_prover PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(numtrace_prover
+  PUBLIC numtrace_analyzer numtrace_collector
+  PRIVATE nlohmann_json::nlohmann_json
+)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "collector/trace_file.h"
+
+namespace numtrace {
+
+// How to start a run again.
+struct Command {
+  std::vector<std::string> words;
+  std::filesystem::path directory;
+  // Changes to our own environment; an empty value unsets.
+  std::map<std::string, std::string> variables;
+
+  // As NAME=value.
+  [[nodiscard]] std::vector<std::string> environment() const;
+  // For the user to approve: all that is taken from the trace, as a shell would spell it.
+  [[nodiscard]] std::string description() const;
+};
+
+// Throws std::runtime_error if the trace does not hold all of it. `flag` is named as the way out.
+Command recorded_command(const Run& run, const std::string& flag);
+
+// Runs it to its end, with its output in `log`. Returns the exit status as a shell gives it.
+int run_logged(const Command& command, const std::filesystem::path& log);
+
+// The last line of a log that is not numtrace's own.
+std::string last_words(const std::filesystem::path& log);
+
+// A fact on which all processes that recorded something agree; otherwise empty.
+std::string common_fact(const Run& run, const std::string& key);
+
+}  // namespace numtrace

@@ -1,0 +1,101 @@
+#include "prover/reproducer.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "prover/repro_script.h"
+#include "trace/quoting.h"
+#include "trace/text.h"
+
+namespace numtrace {
+namespace {
+
+constexpr Both<const char*> kSideKeys{"a", "b"};
+
+void write_whole(const std::filesystem::path& path, std::string_view content) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << content).flush()) throw std::runtime_error("cannot write " + path.string());
+}
+
+std::string float64_file(size_t side) {
+  return fmt::format("data/{}-float64.bin", kSideKeys[side]);
+}
+
+}  // namespace
+
+Reproducer::Reproducer(Workshop& workshop, std::filesystem::path folder,
+                       const Both<Recipe>& recipes, Both<const Rerun*> reruns)
+    : workshop_(workshop), folder_(std::move(folder)), recipes_(recipes), reruns_(reruns) {
+  std::filesystem::create_directories(folder_ / "data");
+  write_whole(script(), kReproScript);
+  write_region(std::nullopt);
+  for (size_t side = 0; side < 2; ++side) {
+    for (size_t index = 0; index < recipes[side].data.size(); ++index) {
+      const std::vector<std::byte> bytes = reruns[side]->elements(recipes[side].data[index]).bytes;
+      write_whole(folder_ / data_file(side, index),
+                  {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    }
+  }
+}
+
+void Reproducer::write_region(const std::optional<Task>& task) const {
+  nlohmann::ordered_json region;
+  if (task) {
+    // Generated code has no calls to replay, but compiling the other run's may bring it back.
+    const bool compile = !recipes_[task->suspect].obstacle.empty();
+    region = {{"summary", printable(task->summary)},
+              {"replay", kSideKeys[compile ? task->reference : task->suspect]},
+              {"compile", compile},
+              {"expected", float64_file(task->reference)},
+              {"tolerance", task->tolerance}};
+  }
+  for (size_t side = 0; side < 2; ++side) {
+    if (recipes_[side].obstacle.empty()) {
+      region[kSideKeys[side]] = nlohmann::ordered_json::parse(recipes_[side].json);
+    }
+  }
+  write_whole(folder_ / "region.json", region.dump(1) + '\n');
+}
+
+int Reproducer::run_script(size_t side, const std::vector<std::string>& arguments,
+                           std::string& failure) {
+  Command command = workshop_.commands[side];
+  // From the rerun, which the user approved, and not from the trace.
+  command.words = {common_fact(reruns_[side]->trace().run(), "python.executable"), script()};
+  command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+  const auto log = workshop_.next_stem(side).replace_extension(".log");
+  try {
+    const int status = run_logged(command, log);
+    failure = last_words(log);
+    return status;
+  } catch (const std::system_error& error) {
+    failure = error.what();
+    return -1;
+  }
+}
+
+Reproducer::Evaluation Reproducer::evaluate(size_t side) {
+  workshop_.announce(fmt::format("evaluating {}'s operators in float64", run_name(side)));
+  Evaluation evaluation;
+  if (run_script(side, {"--float64", kSideKeys[side]}, evaluation.failure) != 0) return evaluation;
+  const std::string text = read_file(folder_ / float64_file(side));
+  const auto bytes = std::as_bytes(std::span(text));
+  evaluation.result = Elements{{bytes.begin(), bytes.end()}, DType::float64};
+  return evaluation;
+}
+
+Reproducer::Showing Reproducer::finish(const Task& task) {
+  write_region(task);
+  workshop_.announce(fmt::format("trying repro.py in {}'s Python", run_name(task.suspect)));
+  Showing showing;
+  const int status = run_script(task.suspect, {}, showing.failure);
+  if (status == 0 || status == 1) showing.shows = status == 1;
+  return showing;
+}
+
+void Reproducer::discard() const { std::filesystem::remove_all(folder_); }
+
+}  // namespace numtrace

@@ -1,0 +1,81 @@
+#include "prover/rerun.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace numtrace {
+
+void Wishes::add(const Endpoint& tensor) {
+  if (stand_ins_.emplace(tensor.address, tensor.address).second) bytes_ += tensor.bytes;
+}
+
+void Wishes::add_once(const Endpoint& tensor) {
+  if (stand_ins_.contains(tensor.address)) return;
+  const auto [first, is_new] =
+      by_content_.try_emplace({tensor.address.rank, tensor.hash, tensor.dtype}, tensor.address);
+  stand_ins_.emplace(tensor.address, first->second);
+  if (is_new) bytes_ += tensor.bytes;
+}
+
+Rerun::Rerun(std::filesystem::path path, Wishes wishes)
+    : path_(std::move(path)), wishes_(std::move(wishes)), trace_(open_trace(path_)) {
+  constexpr OpId kOpsAtOnce = 50'000;
+  const std::vector<Process>& processes = trace_->run().processes;
+  for (size_t process = 0; process < processes.size(); ++process) {
+    const OpId count = processes[process].op_count;
+    for (OpId begin = 0; begin < count; begin += kOpsAtOnce) {
+      index_window(process, trace_->read(process, begin, std::min(begin + kOpsAtOnce, count)));
+    }
+  }
+}
+
+Rerun::~Rerun() {
+  std::error_code ignored;
+  std::filesystem::remove(path_, ignored);
+}
+
+void Rerun::index_window(size_t process, const Window& window) {
+  const Process& tables = trace_->run().processes[process];
+  for (const Operator& op : window.ops) {
+    if ((op.flags & kOpSubstituted) != 0) substituted_.emplace(tables.rank, op.address);
+  }
+  for (Index index = 0; index < window.values.size(); ++index) {
+    const Value& value = window.values[index];
+    if (value.snapshot == kNone) continue;
+    const Saved saved{process, value.snapshot, tables.layouts[value.layout].dtype};
+    if (!saved_.emplace(address_of(window, tables.rank, index), saved).second) {
+      throw std::runtime_error(
+          "several processes of one rank run the same operators, and cannot be told apart");
+    }
+  }
+}
+
+std::optional<Elements> Rerun::find(const ValueAddress& tensor) const {
+  const auto stand_in = wishes_.stand_ins().find(tensor);
+  if (stand_in == wishes_.stand_ins().end()) return std::nullopt;
+  const auto found = saved_.find(stand_in->second);
+  if (found == saved_.end()) return std::nullopt;
+  const Saved& saved = found->second;
+  return Elements{trace_->snapshot(saved.process, saved.snapshot), saved.dtype};
+}
+
+Elements Rerun::elements(const Endpoint& tensor) const {
+  std::optional<Elements> found = find(tensor.address);
+  if (!found || found->dtype != tensor.dtype || found->bytes.size() != tensor.bytes) {
+    throw std::runtime_error(
+        "a rerun did not save a tensor that the trace has: it runs other operators or sizes, or "
+        "the tensor cannot be saved");
+  }
+  return std::move(*found);
+}
+
+bool Rerun::was_replaced(const ValueAddress& tensor) const {
+  return substituted_.contains({tensor.rank, tensor.op});
+}
+
+size_t Rerun::count_refused(std::span<const Transfer> transfers) const {
+  return std::ranges::count_if(
+      transfers, [&](const Transfer& transfer) { return !was_replaced(transfer.to.address); });
+}
+
+}  // namespace numtrace

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "collector/trace_file.h"
+#include "prover/elements.h"
+#include "prover/transfer.h"
+
+namespace numtrace {
+
+// The tensors that a rerun is to save.
+class Wishes {
+ public:
+  void add(const Endpoint& tensor);
+  // For a run that will repeat itself: of tensors that were equal, one is enough.
+  void add_once(const Endpoint& tensor);
+
+  // Each tensor, with the one that is saved for it.
+  [[nodiscard]] const std::map<ValueAddress, ValueAddress>& stand_ins() const { return stand_ins_; }
+  [[nodiscard]] uint64_t bytes() const { return bytes_; }
+
+ private:
+  std::map<ValueAddress, ValueAddress> stand_ins_;
+  std::map<std::tuple<uint32_t, uint64_t, DType>, ValueAddress> by_content_;
+  uint64_t bytes_ = 0;
+};
+
+// The trace of a rerun. It removes its file.
+class Rerun {
+ public:
+  Rerun(std::filesystem::path path, Wishes wishes);
+  ~Rerun();
+  Rerun(const Rerun&) = delete;
+  Rerun& operator=(const Rerun&) = delete;
+
+  [[nodiscard]] TraceSource& trace() const { return *trace_; }
+  [[nodiscard]] std::optional<Elements> find(const ValueAddress& tensor) const;
+  // Throws std::runtime_error if it was not saved.
+  [[nodiscard]] Elements elements(const Endpoint& tensor) const;
+  // Whether the tensor's operator took the elements that it was to be given.
+  [[nodiscard]] bool was_replaced(const ValueAddress& tensor) const;
+  [[nodiscard]] size_t count_refused(std::span<const Transfer> transfers) const;
+
+ private:
+  struct Saved {
+    size_t process = 0;
+    SnapshotId snapshot = kNone;
+    DType dtype = DType::bytes;
+  };
+
+  void index_window(size_t process, const Window& window);
+
+  std::filesystem::path path_;
+  Wishes wishes_;
+  std::unique_ptr<TraceSource> trace_;
+  std::map<ValueAddress, Saved> saved_;
+  std::set<std::pair<uint32_t, uint64_t>> substituted_;  // Ranks and operators.
+};
+
+}  // namespace numtrace

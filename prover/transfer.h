@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/judge/observer.h"
+#include "trace/rerun_plan.h"
+
+namespace numtrace {
+
+// A recorded tensor, described so that a rerun can find it again.
+struct Endpoint {
+  ValueAddress address;
+  uint64_t hash = 0;
+  uint64_t bytes = 0;
+  DType dtype = DType::bytes;
+};
+
+// One of A's tensors, to be put in the place of one of B's.
+struct Transfer {
+  Endpoint from;
+  Endpoint to;
+  Action action = Action::replace;
+};
+
+ValueAddress address_of(const Window& window, uint32_t rank, Index tensor);
+ValueAddress address_of(const Graph& graph, Index tensor);
+// The tensor must have been read.
+Endpoint endpoint_of(const Graph& graph, Index tensor);
+
+// The same wherever the program passes this spot: in every step, on every rank, and for every
+// tensor of a list.
+uint64_t site_of(const Graph& graph, Index tensor);
+
+// Whether the pair differs only because the runs take different routes to one result.
+bool is_detour(const JudgedWindow& window, const Pair& pair);
+
+// Nothing unless one of A's tensors can rightly stand in for this one of B's.
+std::optional<Transfer> transfer_into(const JudgedWindow& window, Index tensor);
+
+}  // namespace numtrace
