@@ -1,6 +1,6 @@
 #include "inject/cuda/captures.h"
 
-#include <unistd.h>
+#include "trace/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -61,9 +61,10 @@ void Captures::begin(const StreamKey& stream, bool foreign) {
   const auto graph = std::make_shared<Graph>();
   graph->incomplete = foreign;
   // A capture within a capture fills a conditional node, which may or may not run.
-  if (const auto outer = graph_in(threads_, gettid()); outer && foreign) outer->incomplete = true;
+  if (const auto outer = graph_in(threads_, kernel_thread_id()); outer && foreign)
+    outer->incomplete = true;
   streams_[stream] = graph;
-  threads_.emplace(gettid(), graph);
+  threads_.emplace(kernel_thread_id(), graph);
   std::erase_if(graphs_, [](const auto& old) { return old.expired(); });
   graphs_.push_back(graph);
 }
@@ -97,7 +98,7 @@ std::shared_ptr<Graph> Captures::of_stream(const StreamKey& stream) {
 std::shared_ptr<Graph> Captures::of_thread() {
   if (!under_way_) return nullptr;
   const std::lock_guard lock(mutex_);
-  return graph_in(threads_, gettid());
+  return graph_in(threads_, kernel_thread_id());
 }
 
 Captures::Instance Captures::launch(const void* handle) {

@@ -1,11 +1,11 @@
 #include "inject/cuda/driver.h"
 
-#include <unistd.h>
-
 #include <string>
 #include <tuple>
 
 #include "inject/symbol.h"
+
+#include "trace/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -117,7 +117,7 @@ CUcontext context_of_device(int ordinal) {
 StreamKey::StreamKey(CUcontext context, CUstream stream)
     : handle(stream == CU_STREAM_LEGACY ? nullptr : stream),
       context(handle == nullptr || handle == CU_STREAM_PER_THREAD ? context : nullptr),
-      thread(handle == CU_STREAM_PER_THREAD ? gettid() : 0) {}
+      thread(handle == CU_STREAM_PER_THREAD ? kernel_thread_id() : 0) {}
 
 bool StreamKey::operator<(const StreamKey& other) const {
   return std::tie(handle, context, thread) < std::tie(other.handle, other.context, other.thread);

@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include "trace/thread_id.h"
+
 namespace numtrace {
 namespace {
 
 thread_local OpEvent* open_event_of_thread = nullptr;
 
 pid_t cached_thread_id() {
-  thread_local const pid_t id = gettid();
+  thread_local const pid_t id = kernel_thread_id();
   return id;
 }
 
@@ -200,7 +202,8 @@ void Recorder::drop(OpEvent& event) {
 
 OpEvent* Recorder::open_event() { return open_event_of_thread; }
 
-void Recorder::take_samples_and_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
+void Recorder::take_samples_and_snapshots(OpEvent& event, Role role,
+                                          std::vector<DeviceRead>& reads) {
   samples_.take(event, role, reads);
   if (const uint64_t refused = snapshots_.take(event, role, reads)) {
     write_gap(GapKind::no_snapshot, "--max-snapshot-size is spent", refused);
