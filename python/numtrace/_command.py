@@ -1,0 +1,41 @@
+"""Finds and runs the numtrace command."""
+
+import os
+import shutil
+import subprocess
+from importlib import metadata
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+class NumtraceError(Exception):
+    """A trace cannot be read, or the command refused its arguments."""
+
+
+def executable() -> Path:
+    """The command that was installed with this package, or else the one on PATH."""
+    try:
+        files = metadata.files("numtrace") or []
+    except metadata.PackageNotFoundError:
+        files = []
+    installed = [str(file.locate()) for file in files if file.match("bin/numtrace")]
+    for candidate in [*installed, "numtrace"]:
+        if found := shutil.which(candidate):
+            return Path(found).resolve()
+    raise NumtraceError("the numtrace command is not installed, or not on PATH")
+
+
+def run(*arguments: StrPath) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [executable(), *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+
+
+def failure_of(done: subprocess.CompletedProcess[str]) -> NumtraceError:
+    lines = done.stderr.strip().splitlines() or [f"numtrace ended with status {done.returncode}"]
+    return NumtraceError(lines[-1].removeprefix("numtrace: "))

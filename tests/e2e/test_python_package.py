@@ -1,0 +1,64 @@
+"""The package in python/, with the built command on PATH."""
+
+import json
+import math
+
+import numpy as np
+import numtrace as package
+import pytest
+from harness import BUILD, ROOT
+
+
+@pytest.fixture(autouse=True)
+def command_on_path(monkeypatch):
+    monkeypatch.setenv("PATH", str(BUILD / "bin"), prepend=":")
+
+
+@pytest.fixture(scope="module")
+def runs(numtrace, torch):
+    return [numtrace.record(torch.python("planted.py", *fault)) for fault in ([], ["b=nan@1"])]
+
+
+def test_operators_and_values_are_frames(runs):
+    with package.open_trace(runs[1]) as trace:
+        operators, values = trace.operators(), trace.values()
+        assert len(operators) == trace.processes[0]["op_count"]
+        with pytest.raises(IndexError, match="has no process 1"):
+            trace.operators(1)
+        with pytest.raises(KeyError, match="--snapshot"):
+            trace.snapshot(0)
+    scales = operators[operators.name == "planted::scale"]
+    assert list(scales.module) == ["layers.a", "layers.b", "layers.c"] * 3
+    assert list(scales.step) == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    assert set(scales.phase) == {"forward"} and scales.file.str.endswith("planted.py").all()
+    first_nan = values[values.nan_count > 0].iloc[0]
+    assert (first_nan.op, first_nan.role, first_nan.nan_count) == (scales.index[4], "output", 768)
+    assert (first_nan["dtype"], first_nan["shape"]) == ("float32", (16, 48))
+
+
+def test_snapshots_are_arrays_in_their_own_dtype(numtrace, torch):
+    run = numtrace.record(torch.python("every_dtype.py"), "--snapshot", "op=clone,role=output")
+    with package.open_trace(run) as trace:
+        arrays = [trace.snapshot(number) for number in trace.values().snapshot.dropna()]
+    for array, (dtype, shape, numbers) in zip(arrays, json.loads(run.stdout), strict=True):
+        assert array.dtype.name == dtype.replace("complex32", "complex64")
+        assert array.shape == tuple(shape)
+        wide = array.astype(np.complex128)
+        np.testing.assert_array_equal(np.stack([wide.real, wide.imag], -1), numbers)
+
+
+def test_diff_gives_findings_and_writes_reports(runs, tmp_path):
+    report = package.diff(*runs, html=tmp_path / "report.html", min_coverage=0.9)
+    assert (report.verdict, report.status, bool(report)) == ("diverged", 1, False)
+    finding = report.findings[0]
+    assert (finding.kind, finding.modules, finding.step) == ("nonfinite", ["layers.b"], 1)
+    assert finding.output_error == math.inf and "layers.b" in str(report)
+    assert (tmp_path / "report.html").exists()
+    assert package.diff(runs[0], runs[0], fail_on="difference")
+
+
+def test_errors_are_the_commands(runs):
+    with pytest.raises(package.NumtraceError, match=r"-absent\.h5"):
+        package.diff(runs[0], "-absent.h5")
+    with pytest.raises(package.NumtraceError, match=r"pyproject\.toml"):
+        package.open_trace(ROOT / "pyproject.toml")
