@@ -24,6 +24,13 @@ bool is_everyday(std::string_view word) {
          consists_of(word, "0123456789.e+-%");
 }
 
+// A shape or an index, as in "float32[4, 16]", is part of one word.
+std::string_view first_word(std::string_view text) {
+  const size_t space = text.find(' ');
+  const size_t closing = text.find('[') < space ? text.find(']') : std::string_view::npos;
+  return text.substr(0, closing == std::string_view::npos ? space : text.find(' ', closing));
+}
+
 std::string markdown_word(std::string_view word) {
   const size_t begin = std::min(word.find_first_not_of('('), word.size());
   const size_t end = std::max(begin, word.find_last_not_of(",;:.)") + 1);
@@ -57,8 +64,10 @@ std::string markup_text(std::string_view text) {
 std::string markdown_text(std::string_view text) {
   const std::string line = clipped(text);
   std::string escaped;
-  for (const std::string_view word : split(line, ' ')) {
-    if (!word.empty()) escaped += (escaped.empty() ? "" : " ") + markdown_word(word);
+  for (std::string_view rest = trim(line); !rest.empty();) {
+    const std::string_view word = first_word(rest);
+    escaped += (escaped.empty() ? "" : " ") + markdown_word(word);
+    rest = trim(rest.substr(word.size()));
   }
   return escaped;
 }

@@ -16,7 +16,7 @@ constexpr size_t kMostBytesOfList = 12'000;
 std::string bullet_list(const Facts& facts) {
   std::string text;
   for (const auto& [label, line] : facts) {
-    if (text.size() > kMostBytesOfList) return text + "- and more, listed by `--json`\n";
+    if (text.size() > kMostBytesOfList) return text + "\n- and more, listed by `--json`\n";
     text += label.empty() ? "<br>" : fmt::format("{}- **{}**: ", text.empty() ? "" : "\n", label);
     text += markdown_text(line);
   }

@@ -1,7 +1,7 @@
 
 // The largest error of each module in each step.
 
-const HEAT = { header: 18, row: 15, character: 6.7, widestCell: 120 };
+const HEAT = { header: 18, row: 15, character: 6.7, widestCell: 240 };
 
 function heatFrame(width) {
   const { modules, steps } = data.heat;

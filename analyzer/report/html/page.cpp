@@ -61,7 +61,8 @@ std::string manifest_rows(const Result& result) {
   std::ranges::copy(result.manifest_differences, std::back_inserter(rows));
   return elements(rows, [](const Difference& row, size_t /*index*/) {
     return fmt::format("<tr><th>{}</th><td>{}</td><td>{}</td></tr>\n", page_text(row.what),
-                       page_text(row.a), page_text(row.b));
+                       page_text(row.a.empty() ? "not set" : row.a),
+                       page_text(row.b.empty() ? "not set" : row.b));
   });
 }
 

@@ -29,6 +29,8 @@ function cellRange(cell, cells, count) {
 }
 
 function snapshotFigure(map) {
+  // One column is easier to read lying down.
+  if (map.columns === 1) map = { ...map, rows: 1, columns: map.rows, width: map.cells.length };
   const scale = logScale(map.cells, 8);
   const facts = map.facts.flatMap(([label, line]) => [
     label && element("dt", {}, label),
@@ -50,6 +52,6 @@ if (data.snapshots.compared > 0) {
   section.querySelector(".note").textContent =
     `${differing} of ${compared} saved outputs differ` +
     (shown.length < differing ? `; these are the worst ${shown.length}.` : ".") +
-    (differing > 0 ? " The last dimension runs across, and all others down." : "");
+    (differing > 0 ? " Columns are the last dimension, and rows all the others." : "");
   section.append(...shown.map(snapshotFigure));
 }
