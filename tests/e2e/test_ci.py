@@ -1,0 +1,105 @@
+"""numtrace-ci, and the action and recipes that call it. No CI server takes part."""
+
+import os
+import re
+import shlex
+import shutil
+
+import pytest
+import yaml
+from harness import BUILD, ROOT, run
+from traces import read_info
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+PATH = f"{BUILD / 'bin'}:{ROOT / 'ci'}:{os.environ['PATH']}"
+
+
+def numtrace_ci(*arguments, **options):
+    return run("numtrace-ci", *arguments, env={"PATH": PATH}, **options)
+
+
+def run_action(folder, inputs, status, path=PATH):
+    """Runs the action's shell steps as a runner would. Gives its outputs and the job summary."""
+    values = {name: spec.get("default") for name, spec in ACTION["inputs"].items()} | inputs
+    files = {f"GITHUB_{name}": folder / name for name in ("OUTPUT", "STEP_SUMMARY", "PATH")}
+    for file in files.values():
+        file.write_text("")
+    for step, expected in zip(ACTION["runs"]["steps"][:2], [0, status], strict=True):
+        env = {key: values[re.search(r"inputs\.(\S+)", to)[1]] for key, to in step["env"].items()}
+        env |= files | {"GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": folder}
+        env["PATH"] = ":".join([*files["GITHUB_PATH"].read_text().split(), path])
+        run("bash", "-eo", "pipefail", "-c", step["run"], env=env, cwd=folder, status=expected)
+    outputs = dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
+    return outputs, files["GITHUB_STEP_SUMMARY"].read_text()
+
+
+@pytest.fixture(scope="module")
+def baseline(torch, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ci")
+    path = folder / "stored traces/main.h5"
+    command = torch.python("planted.py")
+    numtrace_ci("--baseline", path, "--update-baseline", "--", *command, cwd=folder)
+    return path
+
+
+def test_the_action_fails_on_a_fault_and_publishes_it(torch, baseline, tmp_path):
+    script = shlex.join(map(str, torch.python("planted.py", "b=1.01")))
+    inputs = {"run": f": a-pasted-secret\n{script}", "baseline": baseline}
+    outputs, summary = run_action(tmp_path, inputs, status=1)
+    assert outputs["verdict"] == "diverged"
+    assert "`planted::scale` in `layers.b`" in summary and "a-pasted-secret" not in summary
+    reports = [f"report.{form}" for form in ("html", "json", "md", "xml")]
+    assert sorted(os.listdir(outputs["reports"])) == [*reports, "run.h5"]
+
+
+def test_the_action_passes_what_is_accepted(torch, baseline, tmp_path):
+    (tmp_path / "known.toml").write_text("[[accept]]\nselect = 'op=scale'\nreason = 'known'")
+    script = shlex.join(map(str, torch.python("planted.py", "b=1.01")))
+    inputs = {"run": script, "baseline": baseline, "accept": "known.toml"}
+    assert run_action(tmp_path, inputs, status=0)[0]["verdict"] == "rounding"
+
+
+def test_the_files_of_two_nodes_become_one_baseline(torch, tmp_path):
+    (tmp_path / "srun").write_text(
+        "export SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=2\n"
+        'for node in 0 1; do SLURM_NODEID=$node SLURM_PROCID=$node "$@"; done'
+    )
+    options = ["--baseline=main.h5", "--update-baseline", "--launcher", "sh srun"]
+    numtrace_ci(*options, "--", *torch.python("count_up.py", "3"), cwd=tmp_path)
+    assert read_info(tmp_path / "main.h5")["process_count"] == 2
+
+
+def test_a_missing_baseline_is_no_pass_and_leaves_no_old_report(tmp_path):
+    (tmp_path / "report.xml").write_text("from an earlier job")
+    done = numtrace_ci("--baseline=absent.h5", "--reports", tmp_path, "--", "true", status=2)
+    assert "--update-baseline" in done.stderr and list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("command", "status"), [("exit 7", 7), ("true", 2)])
+def test_a_failed_or_empty_run_neither_passes_nor_is_stored(baseline, tmp_path, command, status):
+    before = baseline.read_bytes()
+    for mode in (["--update-baseline"], []):
+        arguments = ["--baseline", baseline, *mode, "--", "sh", "-c", command]
+        numtrace_ci(*arguments, cwd=tmp_path, status=status)
+    assert baseline.read_bytes() == before
+    assert "could not tell" in (tmp_path / "numtrace-report/report.md").read_text()
+
+
+def test_the_baseline_is_never_recorded_over(baseline, tmp_path):
+    shutil.copy(baseline, tmp_path / "run.h5")
+    numtrace_ci("--baseline=run.h5", "--reports=.", "--", "true", cwd=tmp_path, status=2)
+    assert (tmp_path / "run.h5").read_bytes() == baseline.read_bytes()
+
+
+def test_the_recipes_pass_their_linters(tmp_path):
+    find = 'source "$0"; conda_prefix ci-linters actionlint=1.7.12 shellcheck'
+    tools = run("bash", "-c", find, ROOT / "scripts/common.sh").stdout.strip() + "/bin"
+    # actionlint checks an action only where a workflow of the same repository uses it.
+    for folder in (".git", ".github/workflows", "numtrace"):
+        (tmp_path / folder).mkdir(parents=True)
+    shutil.copy(ROOT / "action.yml", tmp_path / "numtrace")
+    shutil.copy(ROOT / "ci/recipes/github.yml", tmp_path / ".github/workflows")
+    run(f"{tools}/actionlint", f"-shellcheck={tools}/shellcheck", cwd=tmp_path)
+    scripts = [ROOT / "ci/numtrace-ci", ROOT / "ci/recipes/slurm.sbatch", *ROOT.glob("ci/github/*")]
+    run(f"{tools}/shellcheck", *scripts)
+    assert "script" in yaml.safe_load((ROOT / "ci/recipes/gitlab.yml").read_text())["numerics"]
