@@ -18,6 +18,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 option(NUMTRACE_TESTS "Build the tests" OFF)
 option(NUMTRACE_BENCHMARKS "Build the benchmarks" OFF)
+option(NUMTRACE_STATIC "Link libraries statically where they allow it, as packages do" OFF)
 
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wall> $<$<COMPILE_LANGUAGE:C,CXX>:-Wextra>)
 add_compile_definitions(NUMTRACE_VERSION="${PROJECT_VERSION}")
@@ -25,12 +26,19 @@ include_directories(${PROJECT_SOURCE_DIR})
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CudaToolkit)
 
+include(Requirements)
+if(NUMTRACE_STATIC)
+  include(StaticLibraries)
+endif()
+
 add_subdirectory(trace)
 add_subdirectory(inject)
 add_subdirectory(collector)
 add_subdirectory(analyzer)
 add_subdirectory(prover)
 add_subdirectory(cli)
+install(PROGRAMS ci/numtrace-ci DESTINATION bin)
+include(Packaging)
 
 if(NUMTRACE_TESTS)
   enable_testing()

@@ -52,6 +52,6 @@ add_subdirectory(report/html)
 target_compile_options(numtrace_analyzer PUBLIC -Wno-missing-field-initializers)
 target_include_directories(numtrace_analyzer SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 target_link_libraries(numtrace_analyzer
-  PUBLIC numtrace_trace fmt::fmt
+  PUBLIC numtrace_trace $<IF:$<BOOL:${NUMTRACE_STATIC}>,fmt::fmt-header-only,fmt::fmt>
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads
 )

@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS program_options)
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)
 
 add_executable(numtrace_cli
@@ -30,7 +30,6 @@ target_link_libraries(numtrace_cli PRIVATE
   numtrace_collector
   numtrace_prover
   Boost::program_options
-  fmt::fmt
   ${CMAKE_DL_LIBS}
 )
-install(TARGETS numtrace_cli RUNTIME DESTINATION bin)
+install(TARGETS numtrace_cli RUNTIME_DEPENDENCY_SET command_libraries RUNTIME DESTINATION bin)

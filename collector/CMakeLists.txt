@@ -1,4 +1,6 @@
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+if(NOT TARGET HDF5::HDF5)
+  find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+endif()
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)

@@ -1,0 +1,27 @@
+# Packages carry every library but glibc's. Those that are not linked statically go into
+# lib/numtrace, as the component "bundled", which a plain install leaves out.
+
+if(NUMTRACE_STATIC)
+  target_link_options(numtrace_cli PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+endif()
+
+# Unlike a RUNPATH, an RPATH also serves the bundled libraries' own needs, and comes before the
+# LD_LIBRARY_PATH of a traced job, whose HDF5 may be another.
+set_target_properties(numtrace_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/numtrace")
+target_link_options(numtrace_cli PRIVATE LINKER:--disable-new-dtags)
+
+install(RUNTIME_DEPENDENCY_SET command_libraries
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
+  LIBRARY DESTINATION lib/numtrace COMPONENT bundled EXCLUDE_FROM_ALL)
+
+set(NUMTRACE_NOTICES "" CACHE PATH "A folder of the linked libraries' licences, for packages")
+if(NUMTRACE_NOTICES)
+  install(DIRECTORY ${NUMTRACE_NOTICES}/ DESTINATION share/doc/numtrace/licenses)
+endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME numtrace-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_INSTALL_CMAKE_PROJECTS
+  ${PROJECT_BINARY_DIR} numtrace Unspecified / ${PROJECT_BINARY_DIR} numtrace bundled /)
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)

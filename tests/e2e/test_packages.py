@@ -1,0 +1,97 @@
+"""A new user's path, outside the checkout. Only the check for missing libraries is quick."""
+
+import os
+import re
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from browser import start_browser
+from harness import ROOT, Numtrace, run
+from selenium.webdriver.common.by import By
+
+GLIBC_LIBRARIES = r"linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so"
+
+
+@pytest.fixture(scope="module")
+def dist():
+    """NT_DIST_DIR names packages that are already built."""
+    if "NT_DIST_DIR" not in os.environ:
+        run(ROOT / "scripts/package")
+    return Path(os.environ.get("NT_DIST_DIR", ROOT / "dist")).resolve()
+
+
+def new_environment(folder, *requirements):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--quiet", *requirements)
+    return folder
+
+
+def assert_self_contained(prefix):
+    for binary in ("bin/numtrace", "lib/libnumtrace.so"):
+        for line in run("ldd", prefix / binary).stdout.splitlines():
+            assert re.search(GLIBC_LIBRARIES, line) or f"=> {prefix}/" in line, line
+
+
+def assert_finds_a_fault(prefix, torch, folder):
+    numtrace = Numtrace(prefix, lambda: folder)
+    numtrace.record(torch.python("planted.py"), out=folder / "a.h5")
+    # The library has to find the collector by itself.
+    variables = {"LD_PRELOAD": numtrace.library, "NUMTRACE_OUT": folder / "b.h5"}
+    run(*torch.python("planted.py", "b=1.01"), env=variables)
+    assert numtrace.diff(folder / "a.h5", folder / "b.h5").findings[0]["modules"] == ["layers.b"]
+
+
+def test_a_build_names_all_the_libraries_that_it_lacks(tmp_path):
+    nowhere = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY"]
+    message = run("cmake", "-S", ROOT, "-B", tmp_path, *nowhere, status=1).stderr
+    line = re.search(r"sudo apt-get install (.*)", message)[1]
+    assert "libhdf5-dev" in line and "scripts/package" in message
+    for listing in ("docs/install.md", "scripts/common.sh"):
+        assert set(line.split()) <= set(re.findall(r"[\w+-]+", (ROOT / listing).read_text()))
+
+
+@pytest.mark.slow
+def test_the_wheel_gates_an_evaluation_of_gpt2(dist, torch, tmp_path):
+    (wheel,) = dist.glob("numtrace-*-py3-none-manylinux_2_28_x86_64.whl")
+    prefix = new_environment(tmp_path / "venv", wheel)
+    assert_self_contained(prefix)
+    shutil.copy(ROOT / "examples/gpt2-ci/evaluate.py", tmp_path)
+    evaluate = torch.python(tmp_path / "evaluate.py")
+
+    def job(*arguments, status):
+        command = ["numtrace-ci", "--baseline", "baseline.h5", *arguments]
+        return run(
+            *command, env={"PATH": f"{prefix}/bin:/usr/bin:/bin"}, cwd=tmp_path, status=status
+        )
+
+    job("--update-baseline", "--", *evaluate, status=0)
+    scalar_kernels = ["env", "ATEN_CPU_CAPABILITY=default"]
+    assert "\nrounding: " in job("--", *scalar_kernels, *evaluate, status=0).stdout
+    job("--", *evaluate, "--fault", status=1)
+    with start_browser() as browser:
+        browser.get((tmp_path / "numtrace-report/report.html").as_uri())
+        assert "transformer.h.7.ln_2" in browser.find_element(By.TAG_NAME, "h1").text
+        assert browser.find_element(By.CSS_SELECTOR, "#curve circle.mark").is_displayed()
+    compare = "import numtrace; assert numtrace.diff('baseline.h5', 'baseline.h5')"
+    run(prefix / "bin/python", "-c", compare, cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_the_tarball_works_wherever_it_is_unpacked(dist, torch, tmp_path):
+    (tarball,) = dist.glob("numtrace-*.tar.gz")
+    with tarfile.open(tarball) as archive:
+        archive.extractall(tmp_path, filter="data")
+    prefix = next(tmp_path.iterdir()).rename(tmp_path / "moved")
+    assert_self_contained(prefix)
+    assert (prefix / "include/numtrace.h").exists()
+    assert_finds_a_fault(prefix, torch, tmp_path)
+
+
+@pytest.mark.slow
+def test_pip_builds_it_from_git(torch, tmp_path):
+    prefix = new_environment(tmp_path / "venv", f"git+{ROOT.as_uri()}")
+    assert_self_contained(prefix)
+    assert_finds_a_fault(prefix, torch, tmp_path)
