@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests/e2e/programs"
 BUILD = Path(os.environ.get("NT_BUILD_DIR", ROOT / "build")).resolve()
-DEFAULT_TORCH = "2.7"
+DEFAULT_TORCH = os.environ.get("NT_TORCH", "2.7")
 TIMEOUT = 900  # Seconds; only so that a hang ends.
 
 

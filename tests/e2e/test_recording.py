@@ -169,7 +169,7 @@ def test_data_loader_workers_leave_nothing(recording, ops):
 
 def test_the_manifest_describes_the_process(ops):
     manifest = ops.process.info["manifest"]
-    assert manifest["torch"].startswith("2.7")
+    assert manifest["torch"].startswith("2.")
     assert (manifest["torch.threads"], manifest["float_mode"]) == ("1", "default")
     assert manifest["cpu"] and manifest["numpy"]
 
@@ -209,12 +209,16 @@ def test_a_late_start_is_a_declared_gap(numtrace, torch):
 
 def test_a_failed_self_check_records_no_guess(numtrace, torch):
     # This torch reports dispatch keys that its tensors do not hold.
-    program = (
-        "import sys; sys.addaudithook(lambda event, what: event == 'import' and what[0] == 'torch.nn'"
-        " and setattr(sys.modules['torch._C'], '_dispatch_keys', lambda t: sys.modules['torch._C']"
-        ".DispatchKeySet(sys.modules['torch._C'].DispatchKey.XLA)));"
-        "import torch; print(torch.ones(2).sum().item())"
-    )
+    program = """
+import sys
+def mislead(event, arguments):
+    if event == "import" and arguments[0] == "torch.nn":
+        core = sys.modules["torch._C"]
+        core._dispatch_keys = lambda tensor: core.DispatchKeySet(core.DispatchKey.XLA)
+sys.addaudithook(mislead)
+import torch
+print(torch.ones(2).sum().item())
+"""
     recording = numtrace.record(torch.python("-c", program))
     assert recording.stdout == "2.0\n"
     assert "self-check failed" in recording.stderr

@@ -31,7 +31,8 @@ class Net(nn.Module):
 
 
 def loss_of(x):
-    return model(x)[:, 0].square().mean()
+    y = model(x)
+    return torch.cat([y[:, :2].sin(), y[:, 2:].cos()], 1).softmax(1)[:, 0].square().mean()
 
 
 compiled = sys.argv[1]

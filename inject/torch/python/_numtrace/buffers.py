@@ -22,6 +22,7 @@ class Buffers:
         self.provenance = Provenance(graph)
         self._code = code
         self._buffers = graph.name_to_buffer
+        self._scheduled = graph.scheduler.name_to_buf
         self._tensors = {*graph.graph_inputs, *graph.constants, *self._buffers}
         called = [name for name, buffer in self._buffers.items() if _is_a(buffer, "ExternKernel")]
         self._written = {*graph.graph_inputs, *graph.constants, *called}
@@ -89,6 +90,10 @@ class Buffers:
     def _take_mutator(self, name: str) -> str | None:
         return self._mutators[name].pop(0) if self._mutators[name] else None
 
+    def _reads(self, name: str) -> list[str]:
+        scheduled = self._scheduled.get(name)
+        return [read.name for read in scheduled.defining_op.read_writes.reads] if scheduled else []
+
     def _is_internal(self, name: str) -> bool:
         """Whether it is computed and used up within one kernel."""
         buffer = self._buffers.get(name)
@@ -113,7 +118,7 @@ class Buffers:
         """These buffers with the internal ones behind them, and the names of what those read."""
         parts, leaves = list(names), set()
         for part in parts:
-            for read in self._buffers[part].get_read_names():
+            for read in self._reads(part):
                 if read in self._real_names or not self._is_internal(read):
                     leaves.add(self._real_names.get(read, read))
                 elif read not in parts:
@@ -124,7 +129,7 @@ class Buffers:
         """`name` and the buffers that it is computed from in place."""
         names = {name}
         while name in self._buffers and (earlier := self._code.memory_from.get(name)):
-            if earlier not in self._buffers[name].get_read_names():
+            if earlier in names or earlier not in self._reads(name):
                 break
             names.add(earlier)
             if not self._is_internal(earlier):
@@ -140,10 +145,19 @@ class Buffers:
         return parameter.use is not None and not all(map(self._is_internal, earlier))
 
     def _is_made_here(self, name: str, outputs: set[str]) -> bool:
-        buffer = self._buffers.get(name)
-        if _is_a(buffer, "ConcatKernel"):
-            return any(self._is_made_here(part, outputs) for part in buffer.get_read_names())
-        return name in outputs and name not in self._written
+        if name in outputs:
+            return name not in self._written
+        return any(name in self._concatenations_around(output) for output in outputs)
+
+    def _concatenations_around(self, name: str) -> list[str]:
+        """The parts of a concatenation are computed straight into it."""
+        wholes: list[str] = []
+        while _is_a(getattr(self._buffers.get(name), "layout", None), "NonOwningLayout"):
+            name = self._code.memory_from.get(name, "")
+            if name in wholes:
+                break
+            wholes.append(name)
+        return wholes
 
     def _origins(self, parts: list[Any]) -> list[Origin]:
         if not parts:

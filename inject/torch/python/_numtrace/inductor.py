@@ -6,6 +6,7 @@ Nothing here changes what is generated: loaded modules have their kernels wrappe
 import functools
 import json
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -165,7 +166,8 @@ def watch_code_cache(codecache: Any) -> None:
         try:
             _on_load(module, has_graph="linemap" in options)
         except Exception as error:
-            native.give_up(f"cannot follow the code that Inductor generated: {error!r}")
+            where = traceback.extract_tb(error.__traceback__)[-1].name
+            native.give_up(f"cannot follow the code that Inductor generated: {error!r} in {where}")
         return module
 
     codecache.PyCodeCache.load_by_key_path = classmethod(load_by_key_path)
