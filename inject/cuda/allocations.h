@@ -33,8 +33,6 @@ class Allocations {
   std::map<uint64_t, Allocation> by_address_;
 };
 
-inline const void* as_pointer(uint64_t address) {
-  return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+inline const void* as_pointer(uint64_t address) { return reinterpret_cast<const void*>(address); }
 
 }  // namespace numtrace::cuda

@@ -1,5 +1,8 @@
 #include "inject/cuda/launch_observer.h"
 
+#include <cstring>
+#include <utility>
+
 #include "inject/cuda/captured_operators.h"
 #include "inject/recorder/ranges.h"
 #include "inject/torch/adapter.h"
@@ -7,7 +10,7 @@
 namespace numtrace::cuda {
 namespace {
 
-// What a call's end needs from its start. Plain pointers, since calls still come after a thread's
+// What a call's end needs from its start. A plain pointer, since calls still come after a thread's
 // destructors have run.
 struct CallInProgress {
   std::shared_ptr<BufferLaunch> launch;
@@ -28,6 +31,13 @@ int current_device() {
   CUdevice device = 0;
   driver().context_get_device(&device);
   return device;
+}
+
+// A process that only compiles or tunes kernels must not join the run.
+Recorder* recorder_for_launch() {
+  if (Recorder* recorder = Recorder::get_if_started()) return recorder;
+  Operator unused;
+  return torch_locate(unused) ? Recorder::get() : nullptr;
 }
 
 bool reads_buffers(const Recorder& recorder) {
@@ -113,21 +123,23 @@ void LaunchObserver::context_ending(CUcontext context) {
 }
 
 void LaunchObserver::before_kernel(const ApiFunction& function, const ApiCall& call) {
-  Recorder* recorder = Recorder::get();
-  if (recorder == nullptr) return;
-  if (reads_buffers(*recorder)) {
-    auto launch = std::make_shared<BufferLaunch>();
-    launch->event = describe(*recorder, function, call);
-    if (!locate(*recorder, launch->event.row)) return;
-    const auto pointees = find_pointees(session_, call, recorder->text(launch->event.row.name));
-    launch->buffers = BufferReader::buffers_of(*recorder, pointees, launch->event.device);
-    buffers_.read(launch, call, Role::input);
-    keep_for_return({.launch = std::move(launch), .graph = nullptr});
-  }
-  if (call.symbol != nullptr ? std::string_view(call.symbol).find("nccl") != std::string::npos
-                             : session_.kernels.name(call).find("nccl") != std::string::npos) {
+  Recorder* recorder = recorder_for_launch();
+  if (recorder != nullptr && reads_buffers(*recorder)) read_buffers(*recorder, function, call);
+  const std::string name = call.symbol != nullptr ? "" : session_.kernels.name(call);
+  if (std::strstr(call.symbol != nullptr ? call.symbol : name.c_str(), "nccl") != nullptr) {
     note_collective(call);
   }
+}
+
+void LaunchObserver::read_buffers(Recorder& recorder, const ApiFunction& function,
+                                  const ApiCall& call) {
+  auto launch = std::make_shared<BufferLaunch>();
+  launch->event = describe(recorder, function, call);
+  if (!locate(recorder, launch->event.row)) return;
+  const auto pointees = find_pointees(session_, call, recorder.text(launch->event.row.name));
+  launch->buffers = BufferReader::buffers_of(recorder, pointees, launch->event.device);
+  buffers_.read(launch, call, Role::input);
+  keep_for_return({.launch = std::move(launch), .graph = nullptr});
 }
 
 void LaunchObserver::note_collective(const ApiCall& call) {
@@ -155,7 +167,7 @@ OpEvent LaunchObserver::describe(Recorder& recorder, const ApiFunction& function
 void LaunchObserver::record_work(const ApiFunction& function, const ApiCall& call) {
   // A copy to the host has waited for the GPU, like a synchronisation.
   if (call.launch.kind == LaunchKind::copy) session_.contexts.drain();
-  Recorder* recorder = Recorder::get();
+  Recorder* recorder = recorder_for_launch();
   if (recorder == nullptr) return;
   if (const auto launch = take_on_return().launch) {
     buffers_.read(launch, call, Role::output);
@@ -198,7 +210,7 @@ void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiC
 
 // Before the launch, since the sites need their leave to run and results may come at once.
 void LaunchObserver::launch_graph(const ApiFunction& function, ApiCall call) {
-  Recorder* recorder = Recorder::get();
+  Recorder* recorder = recorder_for_launch();
   if (recorder == nullptr) return;
   if (const auto outer = session_.captures.of_stream({call.context, call.stream})) {
     outer->incomplete = true;

@@ -21,6 +21,7 @@ class LaunchObserver final : public Observer {
 
  private:
   void before_kernel(const ApiFunction& function, const ApiCall& call);
+  void read_buffers(Recorder& recorder, const ApiFunction& function, const ApiCall& call);
   void record_work(const ApiFunction& function, const ApiCall& call);
   void record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call);
   void launch_graph(const ApiFunction& function, ApiCall call);

@@ -18,7 +18,7 @@ constexpr size_t kRingBytes = kRingSlots * sizeof(fp::Result);
 
 template <class T>
 T* at_address(CUdeviceptr address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<T*>(address);
 }
 
 // The addresses from a tensor's first byte to its last.

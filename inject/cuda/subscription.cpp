@@ -37,7 +37,7 @@ std::vector<std::string> loaded_libraries() {
 void* open_first_match(const std::string& pattern) {
   glob_t matches{};
   void* library = nullptr;
-  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {  // NOLINT(concurrency-mt-unsafe)
+  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
     library = dlopen(matches.gl_pathv[0], RTLD_LAZY);
   }
   globfree(&matches);

@@ -22,7 +22,6 @@ int device_type(const TensorPointer* tensor, int32_t* type) {
 }  // namespace
 
 // The linker sends calls of install_callbacks() here.
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" void __real__ZN8numtrace5torch17install_callbacksEv();
 extern "C" void __wrap__ZN8numtrace5torch17install_callbacksEv() {
   numtrace::find_symbol(dlopen("libcuda.so.1", RTLD_LAZY), "stand_in_current_stream",
@@ -36,4 +35,3 @@ extern "C" void __wrap__ZN8numtrace5torch17install_callbacksEv() {
   };
   __real__ZN8numtrace5torch17install_callbacksEv();
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -16,7 +16,6 @@
 #include "inject/api/numtrace.h"
 #include "tests/cuda/stand_in/controls.h"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" decltype(cuLaunchKernel) cuLaunchKernel_ptsz;
 
 namespace {
@@ -28,7 +27,7 @@ constexpr int kCount = 9000;  // Two spans.
 void must(CUresult result) {
   if (result == CUDA_SUCCESS) return;
   std::fprintf(stderr, "driver_program: error %d\n", result);
-  std::exit(1);  // NOLINT(concurrency-mt-unsafe)
+  std::exit(1);
 }
 
 struct Program {
@@ -280,7 +279,7 @@ void marked_graph(Program& p) {
 
 void forked(Program& p) {
   p.step(p.y);
-  if (fork() == 0) std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  if (fork() == 0) std::exit(0);
   wait(nullptr);
   p.print();
 }

@@ -69,12 +69,18 @@ def test_launches_lie_under_their_operator_and_differences_are_reported(numtrace
     [finding] = diff.findings
     assert (finding["ops"], finding["kernels"], finding["step"]) == (["demo::shift"], [SHIFT], 7)
     assert "grid" in diff.text
+    assert "decode" in diff.text
 
 
 def test_a_graphed_run_equals_an_ungraphed_one(numtrace, record):
     graphed = read_process(record("graph").path)
     replays = [op.graph_replay for op in graphed.operators if op.graph_replay != NONE]
     assert replays == [number for number in range(104) for _ in range(2)]
+    last_copy = graphed.operators[-3]
+    assert graphed.strings[last_copy.name] == "aten::copy_"
+    source = graphed.values[last_copy.first_value + last_copy.input_count - 1]
+    writer = graphed.values[graphed.writers[source.first_writer].value]
+    assert graphed.operators[writer.op].graph_replay == 103
     assert numtrace.diff(record("eager"), record("graph")).verdict == "identical"
 
 

@@ -21,7 +21,7 @@ thread_local int api_callback_depth = 0;
 thread_local bool in_resource_callback = false;
 
 void inject() {
-  const char* path = std::getenv("CUDA_INJECTION64_PATH");  // NOLINT(concurrency-mt-unsafe)
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
   if (path == nullptr) return;
   void* library = dlopen(path, RTLD_NOW);
   void* entry = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;

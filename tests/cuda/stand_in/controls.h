@@ -31,4 +31,6 @@ extern "C" {
 void stand_in_peer_arrives();
 // What PyTorch would call the current stream of this thread.
 CUstream* stand_in_current_stream();
+// Opens an NVTX range, as a CUDA build of PyTorch can.
+void stand_in_push_range(const char* name);
 }

@@ -12,7 +12,6 @@
 
 namespace {
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 #define __device__
 #define __global__
 #define __shared__
@@ -57,11 +56,10 @@ unsigned atomicInc(unsigned* counter, unsigned limit) {
 unsigned long long atomicAdd(unsigned long long* counter, unsigned long long amount) {
   return std::exchange(*counter, *counter + amount);
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 }  // namespace
 
-#include "trace/fingerprint/kernel.cu"  // NOLINT(bugprone-suspicious-include)
+#include "trace/fingerprint/kernel.cu"
 
 namespace stand_in {
 namespace {

@@ -62,7 +62,7 @@ CUresult traced_launch(CUpti_CallbackId id, const Parameters& p, CUstream stream
 
 }  // namespace
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   STAND_IN_CALL(cuModuleLoadData, context, (module, image), {
@@ -145,4 +145,4 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
                 kernel_of(function).symbol.c_str());
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name,readability-identifier-naming)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

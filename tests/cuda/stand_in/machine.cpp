@@ -22,7 +22,7 @@ void violation(const std::string& rule) {
 }
 
 bool is_switched_on(std::string_view name) {
-  static const char* const kSwitches = std::getenv("STAND_IN");  // NOLINT(concurrency-mt-unsafe)
+  static const char* const kSwitches = std::getenv("STAND_IN");
   return kSwitches != nullptr && std::string_view(kSwitches).find(name) != std::string_view::npos;
 }
 

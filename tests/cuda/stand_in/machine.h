@@ -103,8 +103,6 @@ inline thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_
 // There is one device, with its primary context.
 inline CUcontext the_context() { return reinterpret_cast<CUcontext>(&Machine::get()); }
 
-inline void* host_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
+inline void* host_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 }  // namespace stand_in

@@ -3,6 +3,8 @@
 // STAND_IN_FAULT=<part of a symbol>:<n> makes that kernel wrong in its n-th run, counted from 0.
 // STAND_IN_FAULT=rounding makes every kernel round differently.
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -15,7 +17,7 @@ namespace {
 
 void plant_fault(const std::string& symbol, float* y, int count) {
   static auto& runs = *new std::map<std::string, int>;
-  const char* variable = std::getenv("STAND_IN_FAULT");  // NOLINT(concurrency-mt-unsafe)
+  const char* variable = std::getenv("STAND_IN_FAULT");
   const std::string fault = variable != nullptr ? variable : "";
   if (fault == "rounding") {
     for (int i = 0; i < count; i += 3) y[i] = std::nextafter(y[i], 0.0F);
@@ -72,3 +74,5 @@ CUstream* stand_in_current_stream() {
   thread_local CUstream stream = nullptr;
   return &stream;
 }
+
+void stand_in_push_range(const char* name) { nvtxRangePushA(name); }

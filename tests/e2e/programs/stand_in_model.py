@@ -58,7 +58,14 @@ def hand_written():
         print(x.sum().item())
 
 
+def rewrapped(x):
+    """The same memory in a new storage, as torch.compile's graphs return it."""
+    storage = torch._C._construct_storage_from_data_pointer(x.data_ptr(), x.device, x.nbytes)
+    return torch.empty(0).set_(storage)
+
+
 def decode(graphed):
+    driver.cuda.stand_in_push_range(b"decode")
     maps = [Map(torch.ops.demo.scale, 0.5), Map(torch.ops.demo.shift, 0.1)]
     model = torch.nn.Sequential(*maps)
     x = torch.randn(100)
@@ -70,6 +77,7 @@ def decode(graphed):
     for _ in range(104):
         if graphed:
             graph.replay()
+            y = rewrapped(y)
         else:
             y = model(x)
         x.copy_(y)

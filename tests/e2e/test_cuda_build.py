@@ -1,0 +1,54 @@
+"""Building with and without a CUDA toolkit, and the bundle for machines with a GPU."""
+
+import shutil
+
+import pytest
+from harness import BUILD, ROOT, run
+from stand_in import needs_stand_in
+
+NO_LOCAL_MEMORY = "-Xptxas=--warn-on-local-memory-usage,--warn-on-spills,--warning-as-error"
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
+def test_the_example_builds(tmp_path):
+    source = ROOT / "examples/cuda-fast-math/rotary.cu"
+    run("nvcc", "--use_fast_math", source, "-o", tmp_path / "rotary")
+
+
+@needs_stand_in
+def test_gpu_check_rehearses_the_kernel(tmp_path):
+    command = [ROOT / "tests/gpu/gpu-check", "--rehearse", "--prefix", BUILD, "--out", tmp_path]
+    lines = run(*command, "fingerprints", "bandwidth").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:3]] == [
+        ["fingerprints", "passed"],
+        ["bandwidth", "skipped"],
+    ]
+
+
+@pytest.mark.slow
+@needs_stand_in
+def test_the_bundle_is_small_and_its_rehearsal_passes(torch_env, tmp_path):
+    run(ROOT / "scripts/gpu-bundle", env={"NT_BUILD_DIR": BUILD})
+    bundle = ROOT / "dist/gpu-check.tar.gz"
+    assert bundle.stat().st_size < 50e6
+    run("tar", "xzf", bundle, cwd=tmp_path)
+    run(*torch_env("2.13").python(tmp_path / "gpu-check/gpu-check", "--rehearse"), cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_the_oldest_nvcc_needs_no_local_memory_either(tmp_path):
+    packages = "cuda-version=12.4 cuda-nvcc-impl cuda-cudart-dev"
+    install = f"source scripts/common.sh && conda_prefix nvcc-12.4 {packages}"
+    nvcc = run("bash", "-c", install, cwd=ROOT).stdout.strip() + "/bin/nvcc"
+    targets = ["-arch=compute_70", "-code=sm_70,sm_75,sm_80,sm_90", NO_LOCAL_MEMORY]
+    files = [ROOT / "trace/fingerprint/kernel.cu", "-o", tmp_path / "kernel.fatbin"]
+    run(nvcc, "-ccbin=g++", "-std=c++20", "-fatbin", f"-I{ROOT}", *targets, *files)
+
+
+@pytest.mark.slow
+def test_the_library_builds_without_a_toolkit_and_says_so(tmp_path):
+    no_toolkit = [f"-DNUMTRACE_NVCC={tmp_path}/nvcc", "-DCMAKE_CXX_FLAGS_RELEASE=-O0"]
+    assert "CPU tensors only" in run("cmake", "-S", ROOT, "-B", tmp_path, *no_toolkit).stderr
+    run("cmake", "--build", tmp_path, "--parallel", "2", "--target", "numtrace_library")
+    inject = f"import ctypes; ctypes.CDLL('{tmp_path}/lib/libnumtrace.so').InitializeInjection()"
+    assert "without a CUDA toolkit" in run("python3", "-c", inject).stderr

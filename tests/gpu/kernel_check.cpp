@@ -1,0 +1,108 @@
+// On whichever driver is installed: `kernel_check agree` compares the kernel with the reference,
+// and `kernel_check bandwidth` its speed with that of a copy on the device.
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <optional>
+#include <string_view>
+
+#include "inject/cuda/allocations.h"
+#include "inject/cuda/queue.h"
+#include "tests/fingerprint/random_tensor.h"
+
+namespace numtrace::cuda {
+namespace {
+
+using testing::TestTensor;
+
+CUdeviceptr upload(const void* data, size_t bytes) {
+  CUdeviceptr address = 0;
+  check(cuMemAlloc(&address, bytes), "allocating");
+  check(cuMemcpyHtoD(address, data, bytes), "uploading");
+  return address;
+}
+
+int agree(Queue& queue) {
+  std::mt19937_64 random(8);
+  std::vector<TestTensor> tensors{{DType::bfloat16, {9000001}, {1}, {}, 0},
+                                  {DType::float32, {1523, 1520}, {1, 1523}, {}, 0}};
+  for (TestTensor& tensor : tensors) testing::fill_randomly(random, tensor);
+  for (size_t i = 0; i < 40 * kDTypeCount; ++i) {
+    tensors.push_back(testing::random_tensor(random, static_cast<DType>(i % kDTypeCount), 100000));
+  }
+  std::vector<std::optional<Fingerprint>> results(tensors.size());
+  std::vector<Queue::Request> requests;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const CUdeviceptr copy = upload(tensors[i].storage.data(), tensors[i].storage.size());
+    requests.push_back({tensors[i].view_at(as_pointer(copy)), [&, i](const Fingerprint* result) {
+                          if (result != nullptr) results[i] = *result;
+                        }});
+  }
+  // Batches of growing size reach both kernels.
+  for (size_t first = 0, size = 1; first < requests.size(); first += size++) {
+    queue.enqueue(nullptr,
+                  std::span(requests).subspan(first, std::min(size, requests.size() - first)));
+  }
+  check(cuCtxSynchronize(), "running the kernel");
+  queue.inbox().drain();
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Fingerprint expected = reference_fingerprint(tensors[i].view());
+    const std::string wrong =
+        results[i] ? testing::differences(*results[i], expected) : "no result";
+    if (wrong.empty()) continue;
+    std::fprintf(stderr, "%s: %s\n", tensors[i].describe().c_str(), wrong.c_str());
+    return 1;
+  }
+  std::printf("%zu tensors of %zu dtypes\n", tensors.size(), kDTypeCount);
+  return 0;
+}
+
+template <class Work>
+double seconds_each(Work work) {
+  constexpr int kRepeats = 20;
+  work();
+  check(cuCtxSynchronize(), "warming up");
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < kRepeats; ++i) work();
+  check(cuCtxSynchronize(), "timing");
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / kRepeats;
+}
+
+// Prints bytes read a second, over the bytes that the copy reads and writes a second.
+int bandwidth(Queue& queue) {
+  constexpr size_t kBytes = size_t{1} << 30U;
+  const std::vector<uint32_t> numbers(kBytes / 4, 0x3F813F82);
+  const CUdeviceptr from = upload(numbers.data(), kBytes);
+  const CUdeviceptr to = upload(numbers.data(), kBytes);
+  const double copy = seconds_each([&] { cuMemcpyDtoDAsync(to, from, kBytes, nullptr); });
+  for (const DType dtype : {DType::float32, DType::bfloat16}) {
+    const int64_t size = kBytes / dtype_info(dtype).size;
+    const int64_t stride = 1;
+    const double kernel = seconds_each([&] {
+      Queue::Request request{{as_pointer(from), dtype, 1, &size, &stride},
+                             [](const Fingerprint*) {}};
+      queue.enqueue(nullptr, {&request, 1});
+    });
+    std::printf("%s %f\n", dtype_info(dtype).name.data(), copy / 2 / kernel);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace numtrace::cuda
+
+int main(int argc, char** argv) try {
+  using namespace numtrace::cuda;
+  const std::string_view task = argc == 2 ? argv[1] : "";
+  if (task != "agree" && task != "bandwidth") return 2;
+  CUcontext context = nullptr;
+  check(cuInit(0), "starting CUDA");
+  check(cuDevicePrimaryCtxRetain(&context, 0), "creating a context");
+  const CurrentContext current(context);
+  Queue queue(context, 0);
+  return task == "agree" ? agree(queue) : bandwidth(queue);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

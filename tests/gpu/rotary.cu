@@ -1,0 +1,1 @@
+../../examples/cuda-fast-math/rotary.cu
