@@ -38,8 +38,13 @@ add_library(numtrace_analyzer STATIC
   load/samples.cpp
   load/vocabulary.cpp
   load/windows.cpp
+  parts.cpp
+  replicas.cpp
   report/advice.cpp
   report/escaping.cpp
+  report/html/overview.cpp
+  report/html/page.cpp
+  report/html/page_data.cpp
   report/json.cpp
   report/junit.cpp
   report/markdown.cpp
@@ -55,3 +60,5 @@ target_link_libraries(numtrace_analyzer
   PUBLIC numtrace_trace $<IF:$<BOOL:${NUMTRACE_STATIC}>,fmt::fmt-header-only,fmt::fmt>
   PRIVATE nlohmann_json::nlohmann_json Threads::Threads
 )
+# Its many small files share the same heavy headers.
+set_target_properties(numtrace_analyzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -86,15 +86,14 @@ void compare_processes(const Sources& sources, const CompareOptions& options,
   }
 }
 
-}  // namespace
-
-Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
-  const Sources sources{&a, &b};
+std::vector<ProcessComparison> compare_share(const Sources& sources,
+                                             const CompareOptions& options) {
   std::vector<ProcessComparison> jobs = pair_processes(sources);
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    for (size_t job = next++; job < jobs.size(); job = next++)
-      compare_processes(sources, options, jobs[job]);
+    for (size_t job = next++; job < jobs.size(); job = next++) {
+      if (options.share.includes(job)) compare_processes(sources, options, jobs[job]);
+    }
   };
   std::vector<std::future<void>> helpers;
   const bool in_order = options.on_pair || options.observer != nullptr;
@@ -102,6 +101,18 @@ Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
+  return jobs;
+}
+
+}  // namespace
+
+void compare_for_another_task(TraceSource& a, TraceSource& b, const CompareOptions& options) {
+  hand_in_part(options.share, compare_share({&a, &b}, options));
+}
+
+Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
+  std::vector<ProcessComparison> jobs = compare_share({&a, &b}, options);
+  gather_parts(options.share, jobs);
   return conclude({&a.run(), &b.run()}, jobs, options.min_coverage);
 }
 

@@ -5,6 +5,7 @@
 
 #include "analyzer/accept/rules.h"
 #include "analyzer/judge/noise.h"
+#include "analyzer/parts.h"
 #include "analyzer/result.h"
 #include "collector/trace_file.h"
 
@@ -18,6 +19,7 @@ struct CompareOptions {
   std::vector<AcceptRule> rules;
   uint32_t window_ops = 50'000;
   unsigned threads = 1;
+  Share share;
   // From a second baseline: only what exceeds it counts.
   const Noise* noise = nullptr;
   // Called for every compared output, in order. Setting it keeps the work on one thread.
@@ -27,6 +29,9 @@ struct CompareOptions {
   // Called with the number of operators just finished, from any thread.
   std::function<void(uint64_t)> on_progress;
 };
+
+// For every task of a share but the first, which calls compare().
+void compare_for_another_task(TraceSource& a, TraceSource& b, const CompareOptions& options);
 
 // A is the baseline.
 Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options = {});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/doubts.h"
+#include "analyzer/load/samples.h"
 
 namespace numtrace {
 namespace {
@@ -90,6 +91,10 @@ bool is_incidental(std::string_view key) {
                                         "started",
                                         "run_id",
                                         "command",
+                                        "option.samples",
+                                        "option.out",
+                                        "option.snapshot",
+                                        "option.force",
                                         "env.MASTER_PORT",
                                         "env.TORCHELASTIC_RUN_ID",
                                         "env.SLURM_JOB_ID"};
@@ -119,6 +124,8 @@ std::vector<Difference> manifest_differences(const Both<const Run*>& runs) {
   return differences;
 }
 
+}  // namespace
+
 Verdict verdict_for(const Result& result, bool bits_differ) {
   if (!result.findings.empty()) {
     return result.findings[0].kind == FindingKind::amplified ? Verdict::amplified
@@ -128,8 +135,6 @@ Verdict verdict_for(const Result& result, bool bits_differ) {
   return bits_differ ? Verdict::rounding : Verdict::identical;
 }
 
-}  // namespace
-
 void Modes::observe(const Window& window) {
   for (const Operator& op : window.ops) {
     compiled |= op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
@@ -137,15 +142,23 @@ void Modes::observe(const Window& window) {
   }
 }
 
-Result conclude(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts,
-                double min_coverage) {
+Result gather_results(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts) {
   Result result;
-  for (size_t side = 0; side < 2; ++side)
-    result.runs[side] = {runs[side]->path.string(), runs[side]->command};
+  for (size_t side = 0; side < 2; ++side) {
+    const Run& run = *runs[side];
+    result.runs[side] = {run.path.string(), run.command,
+                         run.processes.empty() ? 0 : stated_samples(run.processes[0])};
+  }
   result.by_samples = std::ranges::any_of(parts, &ProcessComparison::by_samples);
   collect_findings(parts, result);
   collect_totals(runs, parts, result);
   result.manifest_differences = manifest_differences(runs);
+  return result;
+}
+
+Result conclude(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts,
+                double min_coverage) {
+  Result result = gather_results(runs, parts);
   add_doubts(runs, parts, min_coverage, result);
   result.verdict = verdict_for(
       result, std::ranges::any_of(

@@ -28,6 +28,11 @@ struct ProcessComparison {
   [[nodiscard]] bool is_paired() const { return processes[0] && processes[1]; }
 };
 
+// The findings and totals of all ranks, without doubts or a verdict.
+Result gather_results(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts);
+
+Verdict verdict_for(const Result& result, bool bits_differ);
+
 // Brings the ranks together and gives the verdict.
 Result conclude(const Both<const Run*>& runs, std::vector<ProcessComparison>& parts,
                 double min_coverage);

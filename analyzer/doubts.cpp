@@ -11,27 +11,6 @@ namespace {
 
 constexpr Both<char> kRunNames{'A', 'B'};
 
-void doubt_recording(const Run& run, char name, Result& result) {
-  if (!run.why_empty.empty()) {
-    result.doubts.push_back(fmt::format("run {} holds no operators: {}", name, run.why_empty));
-    return;
-  }
-  if (!run.finished) {
-    result.doubts.push_back(
-        fmt::format("run {} {}, and is compared as far as it goes", name, run.ending));
-  }
-  uint64_t lost = 0;
-  for (const Process& process : run.processes) {
-    lost += process.lost_value_count;
-    for (const Gap& gap : process.gaps) {
-      if (gap.kind == GapKind::unselected) continue;
-      append_new(hides_values(gap.kind) ? result.doubts : result.remarks,
-                 fmt::format("run {}: {}", name, process.strings[gap.reason]));
-    }
-  }
-  if (lost > 0) result.doubts.push_back(fmt::format("run {} lost {} fingerprints", name, lost));
-}
-
 void doubt_extent(const Both<const Run*>& runs, const ProcessComparison& part, Result& result) {
   for (size_t side = 0; side < 2; ++side) {
     const auto index = part.processes[side];
@@ -110,9 +89,36 @@ const auto* first_of(const std::vector<ProcessComparison>& parts, Field field) {
 
 }  // namespace
 
+void doubt_recording(const Run& run, const std::string& name, Result& result) {
+  if (!run.why_empty.empty()) {
+    result.doubts.push_back(fmt::format("{} holds no operators: {}", name, run.why_empty));
+    return;
+  }
+  if (!run.finished) {
+    // A launcher's status says less than how its workers ended.
+    const auto worker = std::ranges::find(run.processes, false, &Process::finished);
+    const bool tells_more = worker != run.processes.end() && run.processes.size() > 1;
+    const std::string how =
+        tells_more ? fmt::format("rank {} of {} {}", worker->rank, name, worker->ending)
+                   : name + ' ' + run.ending;
+    result.doubts.push_back(how + ", and is compared as far as it goes");
+  }
+  uint64_t lost = 0;
+  for (const Process& process : run.processes) {
+    lost += process.lost_value_count;
+    for (const Gap& gap : process.gaps) {
+      if (gap.kind == GapKind::unselected) continue;
+      append_new(hides_values(gap.kind) ? result.doubts : result.remarks,
+                 name + ": " + process.strings[gap.reason]);
+    }
+  }
+  if (lost > 0) result.doubts.push_back(fmt::format("{} lost {} fingerprints", name, lost));
+}
+
 void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessComparison>& parts,
                 double min_coverage, Result& result) {
-  for (size_t side = 0; side < 2; ++side) doubt_recording(*runs[side], kRunNames[side], result);
+  for (size_t side = 0; side < 2; ++side)
+    doubt_recording(*runs[side], fmt::format("run {}", kRunNames[side]), result);
   result.incomplete = !result.doubts.empty();
   if (!runs[0]->why_empty.empty() || !runs[1]->why_empty.empty()) return;
   if (const Resize* resize = first_of(parts, &Judgement::first_resize))

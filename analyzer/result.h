@@ -16,7 +16,15 @@
 namespace numtrace {
 
 enum class Verdict : uint8_t { identical, rounding, amplified, diverged, inconclusive };
-enum class FindingKind : uint8_t { introduced, nonfinite, argument, input, random, amplified };
+enum class FindingKind : uint8_t {
+  introduced,
+  nonfinite,
+  argument,
+  input,
+  random,
+  amplified,
+  replica
+};
 
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(FindingKind kind);
@@ -110,6 +118,7 @@ struct Finding {
   double input_error = 0;
   double output_error = 0;
   double allowed_error = 0;             // The most that rounding and the inputs could explain.
+  uint64_t changed = 0;                 // Of an integer result: roughly how many elements differ.
   std::vector<Difference> differences;  // In arguments, layout, settings or launches.
   std::optional<uint32_t> replay;       // Of a CUDA graph, counted from 0.
   std::string note;
@@ -156,8 +165,7 @@ struct Coverage {
   uint64_t work_compared = 0;
   uint64_t kernel_outputs = 0;  // Of generated kernels.
   uint64_t kernel_outputs_compared = 0;
-  uint64_t kernel_scratch =
-      0;  // Further buffers, without a counterpart, that only their kernel reads.
+  uint64_t kernel_scratch = 0;           // Further buffers, which only their own kernel reads.
   std::vector<UncomparedOp> uncompared;  // The most frequent first.
 };
 
@@ -181,6 +189,7 @@ struct Sensitivity {
 struct RunSummary {
   std::string path;
   std::vector<std::string> command;
+  uint32_t samples = 0;  // Its batch size, if that was stated.
 };
 
 struct Result {
@@ -195,8 +204,9 @@ struct Result {
   std::optional<PairRow> first_harmless;
   std::vector<PairRow> snapshots;  // Pairs with exact figures.
   std::vector<Difference> manifest_differences;
-  std::optional<Resize> resize;  // The first operator whose data has another size.
-  bool by_samples = false;       // Only the samples that both runs have were compared.
+  std::optional<Resize> resize;      // The first operator whose data has another size.
+  bool by_samples = false;           // Only the samples that both runs have were compared.
+  std::optional<uint64_t> replicas;  // Across the ranks of one run: how many were compared.
   std::array<Coverage, 2> coverage;
   Sensitivity sensitivity;
   std::vector<StepSummary> steps;

@@ -1,45 +1,127 @@
 #include <fmt/core.h>
 
+#include <stdexcept>
 #include <thread>
 
 #include "analyzer/compare.h"
+#include "analyzer/replicas.h"
 #include "analyzer/report/text.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
+#include "collector/progress.h"
+#include "trace/text.h"
 
 namespace numtrace {
 namespace {
 
-int run_diff(const Arguments& arguments) {
-  Reports reports(arguments);
+void refuse_together(const Arguments& arguments, const char* flag,
+                     std::initializer_list<const char*> others) {
+  for (const char* other : others) {
+    if (arguments.has(flag) && arguments.has(other)) {
+      throw std::invalid_argument(fmt::format("--{} cannot be used with --{}", other, flag));
+    }
+  }
+}
+
+// This process's place in a torchrun or srun job.
+Share share_of_job(const std::string& folder, const Arguments& arguments) {
+  const bool in_torchrun = !environment_variable("WORLD_SIZE").empty();
+  const auto task = parse_unsigned(environment_variable(in_torchrun ? "RANK" : "SLURM_PROCID"));
+  const auto tasks =
+      parse_unsigned(environment_variable(in_torchrun ? "WORLD_SIZE" : "SLURM_NTASKS"));
+  if (!task || !tasks || *task >= *tasks) {
+    throw std::invalid_argument(
+        "--parts needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS: start it with "
+        "torchrun or srun");
+  }
+  std::string job = arguments.operands[0] + '\n' + arguments.operands[1];
+  for (const char* name : {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    job += '\n' + environment_variable(name);
+  }
+  std::filesystem::create_directories(folder);
+  return {*task, *tasks, folder, job};
+}
+
+Noise measure_noise(TraceSource& baseline, const std::string& second_baseline) {
+  Noise noise;
+  const auto second = open_trace(second_baseline);
+  compare(baseline, *second, {.on_pair = [&](const PairRow& row) { noise.observe(row); }});
+  return noise;
+}
+
+uint64_t op_count(const TraceSource& trace) {
+  uint64_t ops = 0;
+  for (const Process& process : trace.run().processes) ops += process.op_count;
+  return ops;
+}
+
+// Nothing, in the tasks of a job that only hand in their part.
+std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports) {
+  CompareOptions options{.threads = std::thread::hardware_concurrency()};
+  if (const auto folder = arguments.value("parts"))
+    options.share = share_of_job(*folder, arguments);
   const auto a = open_trace(arguments.operands[0]);
   const auto b = open_trace(arguments.operands[1]);
-
-  const bool everything = arguments.has("all");
-  CompareOptions options{.threads = std::thread::hardware_concurrency()};
-  if (everything) {
+  Noise noise;
+  if (const auto second_baseline = arguments.value("noise")) {
+    noise = measure_noise(*a, *second_baseline);
+    options.noise = &noise;
+  }
+  if (options.share.task != 0) {
+    compare_for_another_task(*a, *b, reports.completed(options));
+    return std::nullopt;
+  }
+  Progress progress("comparing", (op_count(*a) + op_count(*b)) / options.share.tasks);
+  if (arguments.has("all")) {
     fmt::print("{}", pair_heading());
     options.on_pair = [](const PairRow& row) { fmt::print("{}", pair_line(row)); };
+  } else {
+    options.on_progress = [&](uint64_t ops) { progress.advance(ops); };
   }
-  const Result result = reports.compare(*a, *b, options);
+  Result result = reports.compare(*a, *b, options);
+  if (options.noise != nullptr) {
+    result.remarks.push_back(
+        fmt::format("kernels that differ between the two baselines, and are allowed as much: {}",
+                    noise.kernels()));
+  }
+  return result;
+}
 
-  fmt::print("{}{}", everything ? "\n" : "", text_report(result, {wants_colour(), everything}));
-  return reports.write(result);
+int run_diff(const Arguments& arguments) {
+  const bool across_ranks = arguments.has("across-ranks");
+  if (arguments.operands.size() != (across_ranks ? 1 : 2)) {
+    throw std::invalid_argument("diff takes two traces, or one with --across-ranks");
+  }
+  refuse_together(arguments, "across-ranks",
+                  {"all", "noise", "parts", "accept", "min-coverage", "html"});
+  refuse_together(arguments, "parts", {"all", "html"});
+  Reports reports(arguments);
+  const std::optional<Result> result = across_ranks
+                                           ? compare_ranks(*open_trace(arguments.operands[0]))
+                                           : compare_runs(arguments, reports);
+  if (!result) return 0;
+  const bool everything = arguments.has("all");
+  fmt::print("{}{}", everything ? "\n" : "", text_report(*result, {wants_colour(), everything}));
+  return reports.write(*result);
 }
 
 }  // namespace
 
 Verb diff_verb() {
-  return {.name = "diff",
-          .summary = "Compare two traces and name the kernel that made them diverge",
-          .operands = "A.h5 B.h5",
-          .example = "numtrace diff before.h5 after.h5 --html report.html",
-          .flags = Reports::with_flags(
-              {{"all", "", "list every compared tensor, every finding and what was not compared"}}),
-          .min_operands = 2,
-          .max_operands = 2,
-          .run = run_diff};
+  return {
+      .name = "diff",
+      .summary = "Compare two traces and name the kernel that made them diverge",
+      .operands = "A.h5 B.h5",
+      .example = "numtrace diff before.h5 after.h5 --html report.html",
+      .flags = Reports::with_flags(
+          {{"all", "", "list every compared tensor, every finding and what was not compared"},
+           {"noise", "TRACE", "a rerun of A: only what exceeds the difference from it counts"},
+           {"across-ranks", "", "in one trace, find replicas that differ after a collective"},
+           {"parts", "FOLDER", "under torchrun or srun, share out the ranks through this folder"}}),
+      .min_operands = 1,
+      .max_operands = 2,
+      .run = run_diff};
 }
 
 }  // namespace numtrace

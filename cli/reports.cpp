@@ -62,9 +62,14 @@ Reports::Reports(const Arguments& arguments)
   check_report_paths(arguments);
 }
 
-Result Reports::compare(TraceSource& a, TraceSource& b, CompareOptions options) {
+CompareOptions Reports::completed(CompareOptions options) const {
   options.rules = rules_;
   options.min_coverage = min_coverage_.value_or(options.min_coverage);
+  return options;
+}
+
+Result Reports::compare(TraceSource& a, TraceSource& b, CompareOptions options) {
+  options = completed(std::move(options));
   if (arguments_.has("html")) {
     options.on_pair = [this, also = options.on_pair](const PairRow& row) {
       overview_.add(row);

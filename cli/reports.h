@@ -20,7 +20,10 @@ class Reports {
   // Throws on a bad value, rule or path, so that it costs no comparison.
   explicit Reports(const Arguments& arguments);
 
-  // Completes the options from the flags, and compares.
+  // The options, with what the flags add.
+  [[nodiscard]] CompareOptions completed(CompareOptions options) const;
+
+  // Completes the options, and compares.
   Result compare(TraceSource& a, TraceSource& b, CompareOptions options);
 
   // Writes the files and returns the exit status.

@@ -13,7 +13,8 @@ constexpr double kCoarseFloorUnits = 2;
 constexpr double kSlightError = 2e-4;
 constexpr double kSlightTolerance = 30;
 constexpr double kFineTolerance = 10;
-constexpr double kSketchSpread = 1.5;
+// A flip may land where the next operator magnifies most.
+constexpr double kFlipTolerance = 2;
 
 }  // namespace
 
@@ -32,7 +33,7 @@ Limits limits_for(const Error& expected, const Distance& distance, Both<DType> d
   double smooth = estimate * (coarse || expected.coarse ? kLeastTolerance : kFineTolerance);
   smooth = std::max(smooth, std::min(estimate * kSlightTolerance, kSlightError * distance.norm));
   smooth = std::max(smooth, (coarse ? kCoarseFloorUnits : kFloorUnits) * roundoff * distance.norm);
-  return {smooth, smooth + kSketchSpread * expected.flip, 0};
+  return {smooth, smooth + kFlipTolerance * expected.flip, 0};
 }
 
 Outcome hold_against(const Limits& limits, const Distance& distance) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "analyzer/judge/propagation.h"
 
@@ -87,6 +88,11 @@ void note_difference(std::vector<Difference>& found, std::string what, std::stri
   if (a != b) found.push_back({std::move(what), std::move(a), std::move(b)});
 }
 
+double elements(const Graph& graph, Index tensor) {
+  const auto sizes = graph.sizes(tensor);
+  return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies{});
+}
+
 std::string describe_strides(const Graph& graph, Index tensor) {
   return fmt::format("[{}]", fmt::join(graph.words.process().strides(graph.layout(tensor)), ", "));
 }
@@ -146,6 +152,9 @@ std::vector<Difference> circumstance_differences(const Graphs& graphs, const Nod
     const Index x = left.inputs(a)[i];
     const Index y = right.inputs(b)[i];
     const std::string& name = left.words.text(left.value(x).name);
+    // Another batch size is no news once only the common samples are compared.
+    if (left.tensors[x].count == right.tensors[y].count && elements(left, x) != elements(right, y))
+      return found;
     const size_t before = found.size();
     note_difference(found, name, describe_tensor(left, x), describe_tensor(right, y));
     if (found.size() > before) continue;

@@ -94,6 +94,8 @@ Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Stand
   finding.kind = kind_of(graphs, region, failure);
   finding.note = note_for(finding.kind, region, tensors[0]->dtype);
   finding.output_error = pair.distance.error();
+  finding.changed =
+      static_cast<uint64_t>(std::min(pair.distance.changed, double(tensors[0]->count)));
   finding.allowed_error = failure.allowed_error;
   finding.ranks = {finding.place.rank};
   finding.by_step = {{finding.place.step, finding.output_error}};

@@ -38,6 +38,11 @@ CauseId CauseTracker::add(Cause cause) {
   return static_cast<CauseId>(causes_.size() - 1);
 }
 
+bool CauseTracker::any_stands() const {
+  return std::ranges::any_of(causes_,
+                             [](const Cause& cause) { return cause.is_flip() || cause.stands(); });
+}
+
 void CauseTracker::follow(const Visit& visit, const Error& expected, bool is_origin, Error& known) {
   Cause& cause = causes_[known.cause];
   if (!is_origin && has_died_out(cause, visit, expected)) {

@@ -28,6 +28,8 @@ class CauseTracker {
   [[nodiscard]] const std::vector<Cause>& all() const { return causes_; }
   // The cause to hold answerable for error that came by unrecorded ways, or kNone.
   [[nodiscard]] CauseId earliest() const { return causes_.empty() ? kNone : 0; }
+  // Whether there is a cause that has not been set aside, so far.
+  [[nodiscard]] bool any_stands() const;
   // Updates `known`, which has a cause, and that cause. `expected` is what the inputs passed on.
   void follow(const Visit& visit, const Error& expected, bool is_origin, Error& known);
   // Files the causes that stand.

@@ -34,7 +34,7 @@ bool same_generated_kernel(const Finding& a, const Finding& b) {
 bool repeats(const Finding& known, const Finding& later) {
   if (known.accepted != later.accepted) return false;
   if (known.kind == FindingKind::input || known.kind == FindingKind::random ||
-      known.kind == FindingKind::amplified) {
+      known.kind == FindingKind::amplified || known.kind == FindingKind::replica) {
     return later.kind == known.kind;
   }
   const bool same_line = known.place.source == later.place.source;

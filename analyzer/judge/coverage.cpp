@@ -47,9 +47,8 @@ const char* why_uncompared(bool is_scratch, Standing standing) {
 void CoverageCounter::note(const std::string& op, const std::string& module,
                            const std::string& reason, uint64_t count) {
   const bool has_room =
-      uncompared_.size() < kMostKindsListed || uncompared_.contains({op, module, reason});
-  uncompared_[has_room ? std::tuple(op, module, reason) : std::tuple("others", "", reason)] +=
-      count;
+      uncompared.size() < kMostKindsListed || uncompared.contains({op, module, reason});
+  uncompared[has_room ? std::tuple(op, module, reason) : std::tuple("others", "", reason)] += count;
 }
 
 void CoverageCounter::add_window(const Graph& graph, const Alignment& alignment, size_t side,
@@ -63,14 +62,13 @@ void CoverageCounter::add_window(const Graph& graph, const Alignment& alignment,
                     alignment.resized[side][index], standing);
       if (filing.heading > worst.heading) worst = filing;
     }
-    const std::array counters{&totals_.compared, &totals_.skipped, &totals_.one_sided,
-                              &totals_.lost};
+    const std::array counters{&totals.compared, &totals.skipped, &totals.one_sided, &totals.lost};
     ++*counters[static_cast<size_t>(worst.heading)];
-    ++totals_.ops;
+    ++totals.ops;
     const bool compared = worst.heading == Heading::compared;
     if (op.phase != Phase::setup) {
-      ++totals_.work_ops;
-      totals_.work_compared += compared ? 1 : 0;
+      ++totals.work_ops;
+      totals.work_compared += compared ? 1 : 0;
     }
     if (compared) continue;
     note(graph.words.text(op.name), graph.words.text(graph.words.process().scopes[op.scope].module),
@@ -93,8 +91,8 @@ void CoverageCounter::add_kernel_outputs(const Graph& graph,
     for (const Index output : graph.outputs(node)) {
       const Tensor& tensor = graph.tensors[output];
       const bool is_scratch = !seen[output] && tensor.feeds_own_kernel && !tensor.is_read;
-      ++(is_scratch ? totals_.kernel_scratch : totals_.kernel_outputs);
-      totals_.kernel_outputs_compared += seen[output] ? 1 : 0;
+      ++(is_scratch ? totals.kernel_scratch : totals.kernel_outputs);
+      totals.kernel_outputs_compared += seen[output] ? 1 : 0;
       if (seen[output]) continue;
       const Place place = place_of(graph, output);
       note(place.op + ' ' + graph.words.text(graph.value(output).name), place.module,
@@ -104,15 +102,15 @@ void CoverageCounter::add_kernel_outputs(const Graph& graph,
 }
 
 void CoverageCounter::add_unselected(uint64_t ops) {
-  totals_.ops += ops;
-  totals_.skipped += ops;
+  totals.ops += ops;
+  totals.skipped += ops;
   if (ops > 0) note("any", "", "the other run did not record its step or rank", ops);
 }
 
 void CoverageCounter::add_without_counterpart(uint64_t ops) {
-  totals_.ops += ops;
-  totals_.one_sided += ops;
-  totals_.work_ops += ops;
+  totals.ops += ops;
+  totals.one_sided += ops;
+  totals.work_ops += ops;
   if (ops > 0) note("any", "", "the other run has no such process", ops);
 }
 
@@ -121,16 +119,16 @@ void CoverageCounter::merge(const CoverageCounter& other) {
        {&Coverage::ops, &Coverage::compared, &Coverage::one_sided, &Coverage::skipped,
         &Coverage::lost, &Coverage::work_ops, &Coverage::work_compared, &Coverage::kernel_outputs,
         &Coverage::kernel_outputs_compared, &Coverage::kernel_scratch}) {
-    totals_.*field += other.totals_.*field;
+    totals.*field += other.totals.*field;
   }
-  for (const auto& [kind, count] : other.uncompared_) {
+  for (const auto& [kind, count] : other.uncompared) {
     note(std::get<0>(kind), std::get<1>(kind), std::get<2>(kind), count);
   }
 }
 
 Coverage CoverageCounter::result() const {
-  Coverage coverage = totals_;
-  for (const auto& [kind, count] : uncompared_) {
+  Coverage coverage = totals;
+  for (const auto& [kind, count] : uncompared) {
     coverage.uncompared.push_back({std::get<0>(kind), std::get<1>(kind), std::get<2>(kind), count});
   }
   std::ranges::stable_sort(coverage.uncompared, std::greater{}, &UncomparedOp::count);

@@ -14,6 +14,9 @@ namespace numtrace {
 // Puts each operator of one run under exactly one heading.
 class CoverageCounter {
  public:
+  Coverage totals;
+  std::map<std::tuple<std::string, std::string, std::string>, uint64_t> uncompared;
+
   void add_window(const Graph& graph, const Alignment& alignment, size_t side,
                   const std::vector<Standing>& standing);
   // Operators that never reached a window.
@@ -27,9 +30,6 @@ class CoverageCounter {
   void note(const std::string& op, const std::string& module, const std::string& reason,
             uint64_t count);
   void add_kernel_outputs(const Graph& graph, const std::vector<Standing>& standing);
-
-  Coverage totals_;
-  std::map<std::tuple<std::string, std::string, std::string>, uint64_t> uncompared_;
 };
 
 }  // namespace numtrace

@@ -99,7 +99,13 @@ Finding describe_region(const Graphs& graphs, const Alignment& alignment, const 
     add_side(*graphs[side], tensors[side], side == first, finding.sides[side], finding);
     finding.sides[side].output = graphs[side]->window.first_value + pair.tensor[side];
   }
-  finding.place = place_of(*graphs[first], tensors[first][0]);
+  // The last operator of a region often only copies the result into place.
+  const auto computes = [&](Index tensor) {
+    return graphs[first]->node_of(tensor).family != Family::move;
+  };
+  const auto leading = std::ranges::find_if(tensors[first], computes);
+  finding.place =
+      place_of(*graphs[first], leading == tensors[first].end() ? tensors[first][0] : *leading);
   for (size_t side = 0; side < 2; ++side) {
     const uint32_t replay =
         tensors[side].empty() ? kNone : graphs[side]->node_of(tensors[side][0]).op->graph_replay;

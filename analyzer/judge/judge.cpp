@@ -13,6 +13,7 @@ namespace {
 // A number that the program read may come back a few times further off.
 constexpr double kHostGain = 5;
 constexpr double kLeniencyAfterCause = 3;
+constexpr double kRouteMargin = 32;
 constexpr size_t kMostSnapshotRows = 1000;
 
 size_t finer_side(const Graphs& graphs) {
@@ -95,9 +96,18 @@ class WindowJudge {
     if (there.through_kernel && !here.through_kernel) return here;
     here.unbounded |= there.unbounded;
     here.flip = std::max(here.flip, there.flip);
-    if (there.total(pair.distance.norm) > here.total(pair.distance.norm)) {
+    const double norm = pair.distance.norm;
+    const auto [tight, loose] = std::minmax({here.total(norm), there.total(norm)});
+    if (there.total(norm) > here.total(norm)) {
       here.absolute = there.absolute;
       here.relative = there.relative;
+    }
+    // Both routes compute one function, so they pass error on alike. Worst cases pile up along a
+    // spelled-out route, and the shorter one knows better.
+    const double most = kRouteMargin * std::max(tight, unit_roundoff(dtypes(pair)[0]) * norm);
+    if (!here.coarse && tight > 0 && loose > most) {
+      here.absolute = most;
+      here.relative = 0;
     }
     return here;
   }
@@ -251,11 +261,11 @@ class WindowJudge {
   void report(const Node& node, const Pair& pair, const Error& expected, double allowed,
               bool blamed) {
     const double error = pair.distance.error();
-    const bool caused = flow_.error[pair.tensor[lead_]].cause != kNone;
+
     const auto row = [&] { return row_for(pair, allowed, blamed); };
     judgement_.bits_differ |= !pair.distance.identical;
     if (is_floating(dtypes(pair)[0])) judgement_.statistics.add(node.op->step, error, allowed);
-    if (error > 0 && !caused && !expected.unbounded && !judgement_.first_harmless) {
+    if (error > 0 && !causes_.any_stands() && !expected.unbounded && !judgement_.first_harmless) {
       judgement_.first_harmless = row();
     }
     const double ordinary = std::max(kPartedError, 16 * unit_roundoff(dtypes(pair)[0]));

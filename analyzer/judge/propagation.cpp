@@ -189,8 +189,9 @@ double Propagation::flips_passed_on(const Situation& situation) {
     flipped.push_back(Operand::of(graph_, operand.tensor, error[operand.tensor].flip));
   }
   const Estimate passed = estimate_error({graph_, node, flipped, situation.out, 0, 0});
-  // A flip sits in few elements, which is the worst case that estimates discount.
-  return std::max(flip, 3 * passed.absolute);
+  // A flip sits in few elements, which is the worst case that most estimates discount.
+  const bool is_exact = node.family == Family::move || node.family == Family::add;
+  return std::max(flip, (is_exact ? 1 : 1.5) * passed.absolute);
 }
 
 Error Propagation::expect_output(const Node& node, Index output) {
@@ -201,7 +202,7 @@ Error Propagation::expect_output(const Node& node, Index output) {
     return expected;
   }
   Error expected = inherited_flags(output);
-  expected.coarse |= is_coarse(tensor.dtype);
+  expected.coarse |= is_coarse(tensor.dtype) || product_precision(graph_, node) != kFullPrecision;
 
   operands_.clear();
   double roundoff = unit_roundoff(tensor.dtype);

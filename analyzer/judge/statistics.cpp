@@ -9,8 +9,8 @@ void Statistics::add(uint32_t step, double error, double allowed_error) {
   // An allowance as large as the tensor lets anything pass.
   const bool blind = !(allowed_error < 1);
   const double bin = blind ? kOctaves : std::max(0.0, std::log2(allowed_error) + kOctaves);
-  ++allowances_[static_cast<size_t>(bin * kBinsPerOctave)];
-  Step& entry = steps_.try_emplace(steps_.end(), step)->second;
+  ++allowances[static_cast<size_t>(bin * kBinsPerOctave)];
+  Step& entry = by_step.try_emplace(by_step.end(), step)->second;
   ++entry.summary.compared;
   entry.summary.blind += blind ? 1 : 0;
   if (error > 0) {
@@ -20,9 +20,9 @@ void Statistics::add(uint32_t step, double error, double allowed_error) {
 }
 
 void Statistics::merge(const Statistics& other) {
-  for (size_t bin = 0; bin < allowances_.size(); ++bin) allowances_[bin] += other.allowances_[bin];
-  for (const auto& [step, theirs] : other.steps_) {
-    Step& ours = steps_[step];
+  for (size_t bin = 0; bin < allowances.size(); ++bin) allowances[bin] += other.allowances[bin];
+  for (const auto& [step, theirs] : other.by_step) {
+    Step& ours = by_step[step];
     ours.summary.compared += theirs.summary.compared;
     ours.summary.differing += theirs.summary.differing;
     ours.summary.blind += theirs.summary.blind;
@@ -32,8 +32,8 @@ void Statistics::merge(const Statistics& other) {
 
 double Statistics::quantile(double share, uint64_t outputs) const {
   uint64_t seen = 0;
-  for (size_t bin = 0; bin + 1 < allowances_.size(); ++bin) {
-    seen += allowances_[bin];
+  for (size_t bin = 0; bin + 1 < allowances.size(); ++bin) {
+    seen += allowances[bin];
     if (static_cast<double>(seen) >= share * static_cast<double>(outputs)) {
       return std::exp2(static_cast<double>(bin + 1) / kBinsPerOctave - kOctaves);
     }
@@ -42,10 +42,13 @@ double Statistics::quantile(double share, uint64_t outputs) const {
 }
 
 Sensitivity Statistics::sensitivity() const {
-  Sensitivity result{.blind_outputs = allowances_.back()};
-  for (const auto& [step, entry] : steps_) {
+  // What follows the last optimizer step is a step too, but no measure of the run.
+  constexpr uint64_t kFewOutputs = 4;
+  Sensitivity result{.blind_outputs = allowances.back()};
+  for (const auto& [step, entry] : by_step) {
     result.outputs += entry.summary.compared;
-    if (!result.blind_from_step && 2 * entry.summary.blind > entry.summary.compared) {
+    if (!result.blind_from_step && entry.summary.compared >= kFewOutputs &&
+        2 * entry.summary.blind > entry.summary.compared) {
       result.blind_from_step = step;
     }
   }
@@ -57,7 +60,7 @@ Sensitivity Statistics::sensitivity() const {
 
 std::vector<StepSummary> Statistics::steps() const {
   std::vector<StepSummary> summaries;
-  for (const auto& [step, entry] : steps_) {
+  for (const auto& [step, entry] : by_step) {
     StepSummary& summary = summaries.emplace_back(entry.summary);
     summary.step = step;
     if (summary.differing > 0) {

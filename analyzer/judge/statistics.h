@@ -12,13 +12,6 @@ namespace numtrace {
 // How large the errors and the allowances were, over the outputs that were compared.
 class Statistics {
  public:
-  void add(uint32_t step, double error, double allowed_error);
-  void merge(const Statistics& other);
-
-  [[nodiscard]] Sensitivity sensitivity() const;
-  [[nodiscard]] std::vector<StepSummary> steps() const;
-
- private:
   static constexpr int kBinsPerOctave = 2;
   static constexpr int kOctaves = 56;
 
@@ -27,11 +20,18 @@ class Statistics {
     double log_error_sum = 0;
   };
 
-  [[nodiscard]] double quantile(double share, uint64_t outputs) const;
-
   // The last bin holds the blind ones.
-  std::array<uint64_t, kBinsPerOctave * kOctaves + 1> allowances_{};
-  std::map<uint32_t, Step> steps_;
+  std::array<uint64_t, kBinsPerOctave * kOctaves + 1> allowances{};
+  std::map<uint32_t, Step> by_step;
+
+  void add(uint32_t step, double error, double allowed_error);
+  void merge(const Statistics& other);
+
+  [[nodiscard]] Sensitivity sensitivity() const;
+  [[nodiscard]] std::vector<StepSummary> steps() const;
+
+ private:
+  [[nodiscard]] double quantile(double share, uint64_t outputs) const;
 };
 
 }  // namespace numtrace

@@ -22,6 +22,7 @@ std::string record_command(const RunSummary& run, const std::string& out,
                            const std::vector<std::string>& options) {
   std::vector<std::string> words{"numtrace", "record", "-o", out};
   words.insert(words.end(), options.begin(), options.end());
+  if (run.samples > 0) words.insert(words.end(), {"--samples", std::to_string(run.samples)});
   words.emplace_back("--");
   words.insert(words.end(), run.command.begin(), run.command.end());
   return shell_command(words);
@@ -37,11 +38,11 @@ Advice snapshot_advice(const Result& result) {
 }
 
 Advice samples_advice(const Result& result, const Resize& resize) {
+  std::array<RunSummary, 2> runs = result.runs;
+  for (size_t side = 0; side < 2; ++side)
+    runs[side].samples = static_cast<uint32_t>(resize.samples[side]);
   return {"if these are batch sizes, state them to compare the samples that both runs have",
-          {record_command(result.runs[0], "samplesA.h5",
-                          {"--samples", std::to_string(resize.samples[0])}),
-           record_command(result.runs[1], "samplesB.h5",
-                          {"--samples", std::to_string(resize.samples[1])}),
+          {record_command(runs[0], "samplesA.h5", {}), record_command(runs[1], "samplesB.h5", {}),
            "numtrace diff samplesA.h5 samplesB.h5"}};
 }
 
@@ -62,7 +63,7 @@ std::string suspect_selector(const Finding& finding, size_t side) {
 }
 
 Advice next_step(const Result& result) {
-  if (result.verdict == Verdict::identical || result.from_reruns) return {};
+  if (result.verdict == Verdict::identical || result.from_reruns || result.replicas) return {};
   if (result.resize && result.resize->samples[0] > 0 && !result.by_samples)
     return samples_advice(result, *result.resize);
   if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);

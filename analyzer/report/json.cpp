@@ -126,25 +126,26 @@ static void to_json(Json& json, const RunSummary& run) {
 
 std::string json_report(const Result& result) {
   const Sensitivity& sensitivity = result.sensitivity;
-  const Json report = {{"verdict", name_of(result.verdict)},
-                       {"summary", headline(result)},
-                       {"findings", result.findings},
-                       {"accepted", result.accepted},
-                       {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},
-                       {"doubts", result.doubts},
-                       {"remarks", result.remarks},
-                       {"first_harmless", or_null(result.first_harmless)},
-                       {"sensitivity",
-                        {{"median", sensitivity.median},
-                         {"ninth_decile", sensitivity.ninth_decile},
-                         {"outputs", sensitivity.outputs},
-                         {"blind_outputs", sensitivity.blind_outputs},
-                         {"blind_from_step", or_null(sensitivity.blind_from_step)}}},
-                       {"steps", result.steps},
-                       {"snapshots", result.snapshots},
-                       {"manifest_differences", result.manifest_differences},
-                       {"runs", {{"a", result.runs[0]}, {"b", result.runs[1]}}},
-                       {"next", next_step(result).commands}};
+  Json report = {{"verdict", name_of(result.verdict)},
+                 {"summary", headline(result)},
+                 {"findings", result.findings},
+                 {"accepted", result.accepted},
+                 {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},
+                 {"doubts", result.doubts},
+                 {"remarks", result.remarks},
+                 {"first_harmless", or_null(result.first_harmless)},
+                 {"sensitivity",
+                  {{"median", sensitivity.median},
+                   {"ninth_decile", sensitivity.ninth_decile},
+                   {"outputs", sensitivity.outputs},
+                   {"blind_outputs", sensitivity.blind_outputs},
+                   {"blind_from_step", or_null(sensitivity.blind_from_step)}}},
+                 {"steps", result.steps},
+                 {"snapshots", result.snapshots},
+                 {"manifest_differences", result.manifest_differences},
+                 {"runs", {{"a", result.runs[0]}, {"b", result.runs[1]}}},
+                 {"next", next_step(result).commands}};
+  if (result.replicas) report["replicas"] = *result.replicas;
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/load/operator_table.h"
 #include "trace/quoting.h"
 #include "trace/selector.h"
 
@@ -56,8 +57,16 @@ std::string culprit_name(const Finding& finding) {
     const auto& members = finding.sides[side].members;
     if (!members.empty() && members.back().kind == OpKind::fused) return members.back().name;
   }
+  const auto computing = [&](size_t side) {
+    std::vector<std::string> names = names_in(finding.sides[side]);
+    std::erase_if(names, [](const std::string& name) {
+      const std::string_view canonical = canonical_name(name);
+      return family_of(canonical) == Family::move || canonical == "scalar_tensor";
+    });
+    return names;
+  };
   for (const size_t side : {1, 0}) {
-    if (finding.sides[side].members.size() == 1) return finding.sides[side].members[0].name;
+    if (computing(side).size() == 1) return computing(side)[0];
   }
   return finding.place.op;
 }
@@ -88,6 +97,14 @@ void add_operators(Facts& facts, const Finding& finding) {
 }
 
 std::string error_line(const Finding& finding) {
+  if (finding.kind == FindingKind::replica)
+    return format_error(finding.output_error) + " between the ranks";
+  if (finding.changed > 0 && finding.kind != FindingKind::input) {
+    return fmt::format("{} in; {} out", format_error(finding.input_error),
+                       finding.changed == 1
+                           ? "another choice"
+                           : fmt::format("about {} other choices", finding.changed));
+  }
   if (finding.kind == FindingKind::input) return format_error(finding.output_error) + " on entry";
   std::string line = fmt::format("{} in, {} out", format_error(finding.input_error),
                                  format_error(finding.output_error));
@@ -138,7 +155,10 @@ std::string sensitivity_line(const Sensitivity& sensitivity) {
 }
 
 // A few evenly spaced steps, the last among them.
-std::string drift_line(const std::vector<StepSummary>& steps) {
+std::string drift_line(std::span<const StepSummary> steps) {
+  // The little that follows the last optimizer step is not typical.
+  if (steps.back().compared * 4 < steps[steps.size() - 2].compared)
+    steps = steps.first(steps.size() - 1);
   constexpr size_t kShown = 6;
   const size_t shown = std::min(steps.size(), kShown);
   std::vector<std::string> entries;
@@ -199,7 +219,10 @@ std::string headline(const Finding& finding) {
     case FindingKind::introduced:
       return where + " puts out more error than its inputs explain";
     case FindingKind::nonfinite:
-      return where + " gives NaN or inf where the other run does not";
+      return where + " gives NaN or inf in one run where the other does not";
+    case FindingKind::replica:
+      return where +
+             " leaves the ranks with different copies of a tensor that should be the same on all";
     case FindingKind::argument:
       return where + " is called with different arguments";
     case FindingKind::input:
@@ -217,6 +240,7 @@ std::string headline(const Result& result) {
   if (!result.findings.empty()) return headline(result.findings[0]);
   if (result.verdict == Verdict::inconclusive)
     return "no fault was found, but " + result.doubts.at(0);
+  if (result.replicas) return "every replica has the same bits on all ranks";
   if (result.verdict == Verdict::identical) return "every compared value has the same bits";
   if (!result.accepted.empty())
     return "bits differ, and rounding and accepted differences explain all of it";
@@ -262,6 +286,12 @@ Facts facts_of(const ExactFigures& figures) {
 Facts summary_of(const Result& result) {
   Facts facts;
   add_lines(facts, "Not covered", result.doubts);
+  if (result.replicas) {
+    facts.emplace_back(
+        "Compared",
+        fmt::format("{} tensors that a collective should have made equal", *result.replicas));
+    return facts;
+  }
   add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
     facts.emplace_back(
