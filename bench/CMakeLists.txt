@@ -6,3 +6,11 @@ target_compile_options(fingerprint_bench PRIVATE -O3 -march=native
 target_link_libraries(fingerprint_bench PRIVATE numtrace_trace benchmark::benchmark)
 set_target_properties(fingerprint_bench PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+
+# It writes its traces the way the analyzer's tests do.
+if(NUMTRACE_TESTS)
+  add_executable(generate_runs generate_runs.cpp)
+  target_link_libraries(generate_runs PRIVATE numtrace_scripted_run)
+  set_target_properties(generate_runs PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+endif()

@@ -1,7 +1,7 @@
 #include "analyzer/align/match_nodes.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 #include "analyzer/align/neighbours.h"
 #include "analyzer/align/sequence.h"
@@ -47,8 +47,9 @@ class Matcher {
 
   // Strong evidence goes first, so that a guess never takes a node from its true partner.
   NodeMatches run() && {
+    match_racing_loads();
     const Candidates by_line = candidates(Likeness::same_line);
-    if (by_line.size() == a_.nodes.size() && by_line.size() == b_.nodes.size()) {
+    if (by_line.size() == unmatched(0).size() && by_line.size() == unmatched(1).size()) {
       for (const auto& [a, b] : by_line) link(a, b);
       return {std::move(partner_), std::move(resized_)};
     }
@@ -95,6 +96,29 @@ class Matcher {
     Candidates found = align_sequences(keys[0], keys[1]);
     for (auto& [a, b] : found) std::tie(a, b) = std::pair(nodes[0][a], nodes[1][b]);
     return found;
+  }
+
+  // Their order says nothing, but their content does.
+  void match_racing_loads() {
+    std::multimap<uint64_t, Index> waiting;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (Index index = 0; index < graph.nodes.size(); ++index) {
+        const Node& node = graph.nodes[index];
+        if (!is_racing_load(*node.op) || node.output_count == 0) continue;
+        const Fingerprint* print =
+            graph.tensors[node.input_count > 0 ? graph.inputs(node)[0] : graph.outputs(node)[0]]
+                .print;
+        const uint64_t key = combine_keys(structure_key(graph, node, Likeness::same_module),
+                                          print == nullptr ? 0 : print->hash);
+        if (side == 0) {
+          waiting.emplace(key, index);
+        } else if (const auto twin = waiting.find(key); twin != waiting.end()) {
+          link(twin->second, index);
+          waiting.erase(twin);
+        }
+      }
+    }
   }
 
   template <class Test>
@@ -241,6 +265,8 @@ class Matcher {
       const Index x = a_.inputs(a)[i];
       const Index y = b_.inputs(b)[i];
       if (a_.tensors[x].count == b_.tensors[y].count) continue;
+      // More tokens or indices are more data, however they were put together.
+      if (a_.tensors[x].dtype == DType::int64 && b_.tensors[y].dtype == DType::int64) return true;
       const Index from_a = writer_node(0, x);
       const Index from_b = writer_node(1, y);
       if (from_a == kNone || from_b == kNone) {
@@ -258,7 +284,8 @@ class Matcher {
       const Node& y = b_.nodes[b];
       const bool same_code = a_.words.line_key(x.op->scope) == b_.words.line_key(y.op->scope) &&
                              ((x.op->flags ^ y.op->flags) & kOpCompiled) == 0;
-      resized_[0][a] = resized_[1][b] = same_code && given_other_sizes(x, y);
+      resized_[0][a] = resized_[1][b] =
+          same_code && !is_racing_load(*x.op) && given_other_sizes(x, y);
     }
   }
 

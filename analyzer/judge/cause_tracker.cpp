@@ -11,6 +11,7 @@ constexpr double kAmbientMargin = 5;
 
 bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
   const Distance& distance = visit.pair.distance;
+  if (distance.changed > 0) return false;
   const double ambient = std::max(cause.ambient, unit_roundoff(visit.tensor.dtype));
   // Dilution is not enough: the error must be far below what was passed on. Models overestimate
   // by a few times, so an output must fall further than a view.
@@ -20,7 +21,12 @@ bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected)
 }
 
 bool parts_the_runs(const Cause& cause, const Visit& visit) {
-  if (visit.pair.distance.changed > 0) return visit.leaves_the_trace;
+  if (visit.pair.distance.changed > 0) {
+    // Another token, say, that is fed back to the model.
+    const bool is_looked_up = !visit.tensor.is_output && visit.node.family == Family::move &&
+                              visit.node.op->step > cause.finding.place.step;
+    return visit.leaves_the_trace || is_looked_up;
+  }
   const bool is_result = visit.node.op->phase == Phase::forward && visit.tensor.is_output &&
                          !visit.tensor.is_side_output;
   return is_result &&

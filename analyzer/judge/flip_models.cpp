@@ -66,6 +66,10 @@ double comparison_crossings(const Situation& s) {
   if (s.is_matched && (s.op() == "eq" || s.op() == "ne")) {
     return x.error() + s.at(1).error() > 0 ? s.out.count : 0;
   }
+  // Clamped and normalised values gather at their bound.
+  const bool at_bound =
+      x.error() > 0 && std::abs(x.peak() - edge) <= kElementMargin * x.ratio() * edge;
+  if (s.is_matched && s.in.size() == 1 && at_bound) return s.out.count;
   if (s.in.size() == 1 && x.count > 1) return edge_crossings(s, x, edge);
   double expected = 0;
   for (const Operand& operand : s.in) {

@@ -13,7 +13,7 @@ namespace {
 // A number that the program read may come back a few times further off.
 constexpr double kHostGain = 5;
 constexpr double kLeniencyAfterCause = 3;
-constexpr double kRouteMargin = 32;
+constexpr double kRouteMargin = 8;
 constexpr size_t kMostSnapshotRows = 1000;
 
 size_t finer_side(const Graphs& graphs) {

@@ -109,6 +109,11 @@ class Graph {
   std::unordered_map<Index, std::vector<Index>> kernel_sources_;
 };
 
+// Checkpoints are loaded on several threads, in an order that changes from run to run.
+inline bool is_racing_load(const Operator& op) {
+  return op.phase == Phase::setup && op.thread != 0;
+}
+
 // Side 0 is the baseline, A.
 template <class T>
 using Both = std::array<T, 2>;

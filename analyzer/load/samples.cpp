@@ -183,6 +183,7 @@ void keep_common_samples(const Both<const Vocabulary*>& words, Both<Window>& win
   Batch a(*words[0], windows[0]);
   Batch b(*words[1], windows[1]);
   for (const auto& [x, y] : align_sequences(a.op_keys(), b.op_keys())) {
+    if (is_racing_load(windows[0].ops[x])) continue;
     for (Index i = 0; i < std::min(a.value_count(x), b.value_count(y)); ++i) {
       narrow_pair(a, a.first_value(x) + i, b, b.first_value(y) + i);
     }

@@ -31,8 +31,9 @@ std::string record_command(const RunSummary& run, const std::string& out,
 Advice snapshot_advice(const Result& result) {
   const Finding& finding = result.findings[0];
   return {
-      "save the suspect's tensors to see which elements differ",
-      {record_command(result.runs[0], "suspectA.h5", {"--snapshot", suspect_selector(finding, 0)}),
+      "rerun both to prove the cause (first command), or to see which elements differ (the others)",
+      {shell_command({"numtrace", "prove", result.runs[0].path, result.runs[1].path}),
+       record_command(result.runs[0], "suspectA.h5", {"--snapshot", suspect_selector(finding, 0)}),
        record_command(result.runs[1], "suspectB.h5", {"--snapshot", suspect_selector(finding, 1)}),
        "numtrace diff suspectA.h5 suspectB.h5"}};
 }
@@ -67,6 +68,11 @@ Advice next_step(const Result& result) {
   if (result.resize && result.resize->samples[0] > 0 && !result.by_samples)
     return samples_advice(result, *result.resize);
   if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);
+  if (const auto step = result.sensitivity.blind_from_step; step && result.findings.empty()) {
+    return {"rerun both in lockstep to look where this comparison was blind",
+            {shell_command({"numtrace", "prove", "--lockstep", "--steps", std::to_string(*step),
+                            result.runs[0].path, result.runs[1].path})}};
+  }
   return {"list every compared tensor, and what was not compared",
           {shell_command({"numtrace", "diff", result.runs[0].path, result.runs[1].path, "--all"})}};
 }

@@ -295,7 +295,7 @@ Facts summary_of(const Result& result) {
   add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
     facts.emplace_back(
-        "Harmless",
+        result.by_samples ? "Batch" : "Harmless",
         fmt::format("{} {}, step {}, by {}",
                     result.by_samples ? "the first result that depends on the batch size is that of"
                                       : "bits first differ at",
