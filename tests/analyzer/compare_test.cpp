@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "analyzer/align/sequence.h"
@@ -159,7 +161,7 @@ TEST(Compare, ASecondBaselineExcusesOnlyItsOwnNoise) {
 TEST(Compare, ThreadsAndPartsGiveTheSameReportOn256Ranks) {
   constexpr uint32_t kRanks = 256;
   const ScratchFolder folder;
-  Both<std::unique_ptr<TraceSource>> traces;
+  std::array<std::unique_ptr<TraceSource>, 2> traces;
   for (size_t side = 0; side < 2; ++side) {
     ScriptedRun run(folder / (side == 0 ? "a.h5" : "b.h5"));
     for (uint32_t rank = 0; rank < kRanks; ++rank) {
