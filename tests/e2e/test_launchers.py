@@ -41,10 +41,11 @@ def test_env_sets_up_a_shell_and_an_old_trace_is_kept(numtrace, torch, tmp_path)
 
 
 def test_a_relative_path_starts_where_the_program_did(numtrace, torch, tmp_path):
-    program = "import os, torch; os.mkdir('out'); os.chdir('out'); torch.ones(1) + 1"
-    env = {"LD_PRELOAD": numtrace.library, "NUMTRACE_OUT": "run.h5"}
-    run(*torch.python("-c", program), env=env, cwd=tmp_path)
+    env = {"LD_PRELOAD": numtrace.library, "NUMTRACE_OUT": "run.h5", "PWD": tmp_path}
+    (tmp_path / "out").mkdir()
+    run(*torch.python("count_up.py", 5, "spawn", "--chdir=out"), env=env, cwd=tmp_path)
     numtrace("show", tmp_path / "run.h5")
+    assert additions_by_process(tmp_path / "run.h5") == [5, 7]
     assert read_info(tmp_path / "run.h5")["manifest"]["directory"] == str(tmp_path)
 
 

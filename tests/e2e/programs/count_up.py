@@ -51,6 +51,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("times", type=int)
     parser.add_argument("ending", nargs="?", default="return", choices=ENDINGS)
+    parser.add_argument("--chdir", default=".")
     arguments, _ = parser.parse_known_args()
+    os.chdir(arguments.chdir)
     count_up(arguments.times)
     ENDINGS[arguments.ending]()
