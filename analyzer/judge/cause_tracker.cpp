@@ -11,7 +11,7 @@ constexpr double kAmbientMargin = 5;
 
 bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
   const Distance& distance = visit.pair.distance;
-  if (distance.changed > 0) return false;
+  if (distance.identical || distance.changed > 0) return distance.identical;
   const double ambient = std::max(cause.ambient, unit_roundoff(visit.tensor.dtype));
   // Dilution is not enough: the error must be far below what was passed on. Models overestimate
   // by a few times, so an output must fall further than a view.

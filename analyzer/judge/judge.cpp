@@ -188,6 +188,7 @@ class WindowJudge {
       blamed_node_ = is_output && outcome == Outcome::excessive ? &node : nullptr;
       known.hops = 0;
     }
+    if (distance.identical) known.cause = expected.cause;  // For the tracker to see it end.
     if (known.cause != kNone) {
       causes_.follow({node, graph_.tensors[tensor], *pair, leaves_the_trace(node, *pair)}, expected,
                      blamed, known);
