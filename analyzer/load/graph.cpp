@@ -21,6 +21,7 @@ Graph::Graph(const Vocabulary& vocabulary, Window rows)
     if (twin != kNone && tensors[index].from_outside()) adopt_writers(index, twin);
   }
   for (const Operator& op : window.ops) add_nodes(op);
+  link_collective_copies();
 }
 
 void Graph::add_tensor(Index index) {
@@ -52,6 +53,7 @@ void Graph::add_tensor(Index index) {
 void Graph::adopt_writers(Index copy, Index original) {
   Tensor& tensor = tensors[copy];
   if (tensors[original].is_output) {
+    tensor.first_writer = static_cast<Index>(writers_.size());
     writers_.push_back(original);
     tensor.writer_count = 1;
     tensors[original].is_read = true;
@@ -60,6 +62,23 @@ void Graph::adopt_writers(Index copy, Index original) {
   tensor.first_writer = tensors[original].first_writer;
   tensor.writer_count = tensors[original].writer_count;
   tensor.written_earlier = tensors[original].written_earlier;
+}
+
+// gloo reduces into a buffer of its own, and copies from it when the program waits.
+void Graph::link_collective_copies() {
+  std::unordered_map<uint64_t, Index> awaited;
+  for (const Node& node : nodes) {
+    for (const Index output : outputs(node)) {
+      if (node.op->kind == OpKind::collective) awaited[value(output).storage] = output;
+    }
+    if (awaited.empty() || node.family != Family::move || node.input_count != 1 ||
+        node.output_count != 1)
+      continue;
+    const auto result = awaited.find(value(outputs(node)[0]).storage);
+    if (result != awaited.end() && tensors[inputs(node)[0]].from_outside()) {
+      adopt_writers(inputs(node)[0], result->second);
+    }
+  }
 }
 
 bool Graph::is_literal(Index tensor) const {

@@ -99,6 +99,7 @@ class Graph {
  private:
   void add_tensor(Index index);
   void adopt_writers(Index copy, Index original);
+  void link_collective_copies();
   void add_nodes(const Operator& op);
   void add_node(const Operator& op, std::span<const Index> values);
   void link_kernel_outputs(const Node& node);

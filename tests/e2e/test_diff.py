@@ -1,5 +1,7 @@
 """`numtrace diff` on real PyTorch runs with a known answer."""
 
+from pathlib import Path
+
 import pytest
 
 FAULTS = "faults.py"
@@ -25,7 +27,11 @@ def test_independent_faults_are_one_finding_each(diff):
         ("introduced", ["faulty::double"], ["backward_fault"], "backward"),
     ]
     assert diff.findings[0]["occurrences"] == 2
-    assert diff.findings[1]["differences"][0] == {"what": "argument eps", "a": "1e-05", "b": "0.001"}
+    assert diff.findings[1]["differences"][0] == {
+        "what": "argument eps",
+        "a": "1e-05",
+        "b": "0.001",
+    }
 
 
 def test_the_first_screen_leads_with_the_culprit(diff):
@@ -64,3 +70,26 @@ def test_a_report_never_replaces_a_trace(numtrace, runs):
     done = numtrace("diff", *runs, "--json", runs[0], status=2)
     assert done.stderr.endswith("it is a trace\n")
     assert numtrace.diff(runs[0], runs[0]).verdict == "identical"
+
+
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("bfloat16", marks=pytest.mark.slow)])
+def test_each_miscompiled_branch_is_one_finding_with_its_kernel(numtrace, torch, dtype):
+    eager, compiled = (
+        numtrace.record(torch.python("miscompiled.py", dtype, *flags))
+        for flags in ((), ("--compile",))
+    )
+    diff = numtrace.diff(eager, compiled)
+    blamed = [({m.split(".")[0] for m in f["modules"]}, f["phase"]) for f in diff.findings]
+    assert sorted(blamed, key=str) == [
+        ({"gather"}, "forward"),
+        ({"norm"}, "forward"),
+        ({"pool_gradient"}, "backward"),
+        ({"relu_gradient"}, "backward"),
+        ({"scan"}, "forward"),
+        ({"softmax"}, "forward"),
+    ], diff.text
+    softmax = next(f for f in diff.findings if f["modules"] == ["softmax"])
+    assert "aten::_softmax" in softmax["ops"]
+    assert softmax["kernels"][0].startswith("cpp_fused")
+    assert Path(softmax["region"]["b"][-1]["generated_source"]).exists()
+    assert "run B ran compiled code and run A did not" in diff.text

@@ -30,7 +30,9 @@ model = nn.Sequential(nn.Linear(16, 32), nn.Tanh(), Scale(), nn.Linear(32, 8))
 if sys.argv[1] == "ddp":
     run = nn.parallel.DistributedDataParallel(model)
 else:
-    run = fully_shard(model, mesh=dist.device_mesh.init_device_mesh("cpu", (dist.get_world_size(),)))
+    run = fully_shard(
+        model, mesh=dist.device_mesh.init_device_mesh("cpu", (dist.get_world_size(),))
+    )
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
 torch.manual_seed(dist.get_rank())
 for step in range(3):

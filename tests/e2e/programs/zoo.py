@@ -16,14 +16,18 @@ def configure(name, layers):
         config = transformers.GPT2Config(n_layer=layers, n_embd=64, n_head=4, vocab_size=VOCABULARY)
         return transformers.GPT2LMHeadModel, config
     if name == "llama":
-        config = transformers.LlamaConfig(num_hidden_layers=layers, num_key_value_heads=2, **ENCODER)
+        config = transformers.LlamaConfig(
+            num_hidden_layers=layers, num_key_value_heads=2, **ENCODER
+        )
         return transformers.LlamaForCausalLM, config
     if name == "bert":
         config = transformers.BertConfig(num_hidden_layers=layers, **ENCODER)
         return transformers.BertForMaskedLM, config
     if name == "t5":
         sizes = dict(d_model=64, d_kv=16, d_ff=128, num_heads=4, vocab_size=VOCABULARY)
-        config = transformers.T5Config(num_layers=layers, decoder_start_token_id=0, dropout_rate=0.0, **sizes)
+        config = transformers.T5Config(
+            num_layers=layers, decoder_start_token_id=0, dropout_rate=0.0, **sizes
+        )
         return transformers.T5ForConditionalGeneration, config
     if name == "moe":
         experts = dict(num_local_experts=4, num_experts_per_tok=2, num_key_value_heads=2)
@@ -52,7 +56,9 @@ def build(args):
 def next_batch(args):
     if args.model == "resnet":
         images = torch.randint(-512, 512, (8, 3, 32, 32)) / 256
-        return dict(pixel_values=images.to(getattr(torch, args.dtype)), labels=torch.randint(10, (8,)))
+        return dict(
+            pixel_values=images.to(getattr(torch, args.dtype)), labels=torch.randint(10, (8,))
+        )
     tokens = torch.randint(1, VOCABULARY, (4, 24))
     mask = torch.arange(24) < torch.tensor([[24], [24], [20], [13]])
     return dict(input_ids=tokens, attention_mask=mask.long(), labels=tokens)

@@ -70,6 +70,7 @@ GARBAGE_RESULTS: list[tuple[re.Pattern[str], dict[int | str, str]]] = [
     (_any_of("_cudnn_init_dropout_state"), {0: _WORKSPACE}),
     (_any_of("cudnn_batch_norm", "_batch_norm_(with_update.*|no_update)"), {3: _WORKSPACE}),
     (_any_of("_ctc_loss"), {1: _PADDED}),
+    (_any_of(".*all_gather_copy_in"), {1: _PADDED, "all_gather_output": _PADDED}),
     (_any_of("_embedding_bag(_forward_only)?"), {1: _UNUSED, 2: _UNUSED, 3: _UNUSED}),
     (
         _any_of(".*(efficient|cudnn)_attention(_forward)?"),
