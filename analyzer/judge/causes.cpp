@@ -31,12 +31,26 @@ bool same_generated_kernel(const Finding& a, const Finding& b) {
   return a.place.module == b.place.module && (same(0) || same(1));
 }
 
+// A wrong tensor that was not itself compared shows in each of its consumers.
+bool regions_overlap(const Finding& a, const Finding& b) {
+  const auto overlap = [&](size_t side) {
+    return a.sides[side].process == b.sides[side].process &&
+           std::ranges::any_of(a.sides[side].members, [&](const RegionSide::Member& member) {
+             return member.kind == OpKind::eager &&
+                    std::ranges::count(b.sides[side].members, member.id, &RegionSide::Member::id) >
+                        0;
+           });
+  };
+  return overlap(0) || overlap(1);
+}
+
 bool repeats(const Finding& known, const Finding& later) {
   if (known.accepted != later.accepted) return false;
   if (known.kind == FindingKind::input || known.kind == FindingKind::random ||
       known.kind == FindingKind::amplified || known.kind == FindingKind::replica) {
     return later.kind == known.kind;
   }
+  if (regions_overlap(known, later)) return true;
   const bool same_line = known.place.source == later.place.source;
   if (known.place.phase != later.place.phase) {
     // A wrong forward operator usually has a backward to match.

@@ -1,4 +1,4 @@
-"""What operators do that their schemas do not say. Names are those of the `aten` namespace."""
+"""What operators do that their schemas do not say. Names are from `aten` and `fsdp`."""
 
 import re
 

@@ -94,7 +94,7 @@ class _Operator:
         )
 
     def matches(self, pattern: re.Pattern[str]) -> bool:
-        return self.namespace == "aten" and pattern.fullmatch(self.name) is not None
+        return self.namespace in ("aten", "fsdp") and pattern.fullmatch(self.name) is not None
 
     def index_of(self, *names: str) -> int:
         return next((i for i, name in enumerate(self.argument_names) if name in names), -1)
