@@ -15,6 +15,11 @@
 namespace numtrace::api {
 namespace {
 
+struct OpenKernel {
+  OpEvent event;
+  Recorder* recorder = nullptr;  // A child forked meanwhile has another, with other ids.
+};
+
 std::atomic<Phase> marked_phase{Phase::forward};
 std::atomic<bool> step_has_begun{false};
 
@@ -58,27 +63,28 @@ void* enter_kernel(const numtrace_site_v1* site, const char* name, void* const* 
     if (open != nullptr && open->row.kind != OpKind::marked) return;
     Recorder* recorder = Recorder::get();
     if (recorder == nullptr) return;
-    auto event = std::make_unique<OpEvent>();
-    if (!place_mark(*recorder, *site, event->row)) return;
+    auto opened = std::make_unique<OpenKernel>();
+    opened->recorder = recorder;
+    OpEvent& event = opened->event;
+    if (!place_mark(*recorder, *site, event.row)) return;
     note_build(*recorder, *site);
-    event->row.kind = OpKind::marked;
-    event->row.name = recorder->intern(name != nullptr ? name : "unnamed");
-    event->row.settings = recorder->intern(settings_at(*site));
-    add_operands(*recorder, {operands, count}, stream, *event);
-    recorder->begin(*event);
-    kernel = event.release();
+    event.row.kind = OpKind::marked;
+    event.row.name = recorder->intern(name != nullptr ? name : "unnamed");
+    event.row.settings = recorder->intern(settings_at(*site));
+    add_operands(*recorder, {operands, count}, stream, event);
+    recorder->begin(event);
+    kernel = opened.release();
   });
   return kernel;
 }
 
 void leave_kernel(void* kernel) {
   unnoticed([&] {
-    const std::unique_ptr<OpEvent> event(static_cast<OpEvent*>(kernel));
-    Recorder::drop(*event);
-    // In a child forked meanwhile, the event's ids mean nothing.
+    const std::unique_ptr<OpenKernel> open(static_cast<OpenKernel*>(kernel));
+    Recorder::drop(open->event);
     Recorder* recorder = Recorder::get_if_started();
-    if (recorder == nullptr) return;
-    recorder->end(*event);
+    if (recorder != open->recorder) return;
+    recorder->end(open->event);
     recorder->distrust_fingerprints();  // Its outputs may be PyTorch's tensors too.
   });
 }

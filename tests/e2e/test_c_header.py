@@ -3,7 +3,7 @@ import struct
 import pytest
 from harness import BUILD, PROGRAMS, run
 from stand_in import PROGRAM, needs_stand_in, variables
-from traces import PHASES, read_process
+from traces import PHASES, operator_names, read_process
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 
@@ -117,6 +117,31 @@ def test_a_negative_size_stops_the_recording_and_not_the_program(numtrace, plain
     assert bad.stdout.startswith("total 18")
     assert "the mark scale gives values an impossible size" in bad.stderr
     assert numtrace.diff(trace, bad).verdict == "inconclusive"
+
+
+@pytest.fixture(scope="module")
+def build_cpp(tmp_path_factory):
+    def build(*flags):
+        binary = tmp_path_factory.mktemp("marked") / "marked"
+        run("g++", *flags, f"-I{BUILD}/include", PROGRAMS / "marked_flow.cpp", "-o", binary)
+        return binary
+
+    return build
+
+
+def test_marks_nest_and_survive_exceptions_threads_and_forks(numtrace, build_cpp):
+    trace = numtrace.record([build_cpp("-pthread")])
+    assert operator_names(trace, 0) == ["inner", "outer", "inner", "outer", "forks"]
+    assert operator_names(trace, 1) == ["inner", "outer"]
+    assert "7 operators" in numtrace("show", trace).stdout
+
+
+@pytest.mark.slow
+def test_a_marked_extension_is_blamed_within_its_torch_module(numtrace, build_cpp, torch):
+    command = torch.python("marked_extension.py", build_cpp("-shared", "-fPIC"))
+    faulty = numtrace.record(command, env={"OFF_BY_ONE": 1})
+    (finding,) = numtrace.diff(numtrace.record(command), faulty).findings
+    assert (finding["ops"], finding["modules"]) == (["extension"], ["1"])
 
 
 @pytest.fixture(scope="module")
