@@ -17,7 +17,7 @@ bool find_symbol(void* library, const char* name, Pointer& pointer) {
 template <typename Field>
 Field field_at(const void* object, size_t offset) {
   Field field;
-  std::memcpy(&field, static_cast<const std::byte*>(object) + offset, sizeof field);
+  std::memcpy(&field, static_cast<const std::byte*>(object) + offset, sizeof(Field));
   return field;
 }
 

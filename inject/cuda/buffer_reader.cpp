@@ -52,6 +52,7 @@ void BufferReader::read(const std::shared_ptr<BufferLaunch>& launch, const ApiCa
       return;
     }
     std::vector<Queue::Request> requests;
+    requests.reserve(chosen.size());
     for (size_t i = 0; i < chosen.size(); ++i) {
       requests.push_back({tensors[i], log_.delivery(launch, chosen[i], role)});
     }

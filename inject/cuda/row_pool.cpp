@@ -24,8 +24,8 @@ void RowPool::give_back(Rows rows) {
     rows.count += next->second;
     free_.erase(next);
   }
-  auto before = free_.lower_bound(rows.first);
-  if (before != free_.begin() && (--before, before->first + before->second == rows.first)) {
+  const auto before = std::make_reverse_iterator(free_.lower_bound(rows.first));
+  if (before != free_.rend() && before->first + before->second == rows.first) {
     before->second += rows.count;
   } else {
     free_.emplace(rows.first, rows.count);

@@ -43,6 +43,7 @@ class DeviceQueue : public ::testing::Test {
   void expect_reference(const std::vector<TestTensor>& tensors, size_t per_launch) {
     std::vector<std::optional<Fingerprint>> results(tensors.size());
     std::vector<Queue::Request> requests;
+    requests.reserve(tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) {
       requests.push_back({upload(tensors[i]), [&, i](const Fingerprint* f) { results[i] = *f; }});
     }
@@ -64,17 +65,16 @@ class DeviceQueue : public ::testing::Test {
 };
 
 TEST_F(DeviceQueue, AgreesWithTheReferenceForEveryDTypeAndLayout) {
-  std::vector<TestTensor> tensors;
-  for (size_t i = 0; i < 60 * kDTypeCount; ++i) {
-    tensors.push_back(testing::random_tensor(random_, static_cast<DType>(i % kDTypeCount), 40000));
+  std::vector<TestTensor> tensors(60 * kDTypeCount);
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    tensors[i] = testing::random_tensor(random_, static_cast<DType>(i % kDTypeCount), 40000);
   }
   expect_reference(tensors, 3);
 }
 
 TEST_F(DeviceQueue, TakesMoreTensorsThanOneLaunchHolds) {
-  std::vector<TestTensor> tensors;
-  for (int i = 0; i < 1000; ++i)
-    tensors.push_back(testing::random_tensor(random_, DType::float32, 50));
+  std::vector<TestTensor> tensors(1000);
+  for (TestTensor& tensor : tensors) tensor = testing::random_tensor(random_, DType::float32, 50);
   for (int i = 0; i < 900; ++i) {
     testing::fill_randomly(random_,
                            tensors.emplace_back(TestTensor{DType::float16, {i}, {1}, {}, 0}));

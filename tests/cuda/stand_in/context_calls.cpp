@@ -94,10 +94,11 @@ CUresult cuCtxSynchronize() {
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
-  const bool injected = is_injected_library(__builtin_return_address(0));
+  const bool refused =
+      is_switched_on("no_memory") && is_injected_library(__builtin_return_address(0));
   STAND_IN_CALL(cuMemAlloc_v2, context, (address, bytes), {
     machine.require_quiet("cuMemAlloc");
-    if (injected && is_switched_on("no_memory")) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (refused) return CUDA_ERROR_OUT_OF_MEMORY;
     *address = machine.allocate(bytes);
   });
 }
@@ -114,9 +115,9 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
                                 CUdeviceptr address) {
   STAND_IN_CALL(cuPointerGetAttributes, nothing, (count, attributes, answers, address), {
-    auto block = machine.allocations.upper_bound(address);
+    const auto block = std::make_reverse_iterator(machine.allocations.upper_bound(address));
     const bool known =
-        block != machine.allocations.begin() && (--block, address < block->first + block->second);
+        block != machine.allocations.rend() && address < block->first + block->second;
     for (unsigned i = 0; i < count; ++i) {
       if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
         *static_cast<CUdeviceptr*>(answers[i]) = known ? address : 0;
