@@ -62,8 +62,8 @@ def describe(worker: Worker, untraced: Worker) -> str:
         a / b for a, b in zip(worker.seconds, untraced.seconds, strict=False)
     )
     added = [(a - b) / 1e6 for a, b in zip(worker.resident, untraced.resident, strict=False)]
-    half = len(added) // 2
-    return f"{middle:.2f} ({low:.2f} to {high:.2f}) | {median(added[:half]):.0f}, {median(added[half:]):.0f}"
+    halfway = added[len(added) // 2]
+    return f"{middle:.2f} ({low:.2f} to {high:.2f}) | {halfway:.0f}, {added[-1]:.0f}"
 
 
 def measure(workload: str, options: argparse.Namespace) -> None:
@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--only", choices=("decode", "train"))
     parser.add_argument("--debug-mode", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
-    print("| untraced round | variant | CPU time (quartiles) | added MB, first and second half |")
+    print("| untraced round | variant | CPU time (quartiles) | added peak MB, halfway and last |")
     print("|---|---|---|---|")
     for workload in [options.only] if options.only else ["decode", "train"]:
         measure(workload, options)

@@ -1,6 +1,6 @@
 """A worker for overhead.py: runs one round of a workload for each line of its standard input.
 
-It answers with the round's CPU seconds and its own resident bytes.
+It answers with the round's CPU seconds and the most bytes that it has had resident.
 Usage: workloads.py decode|train [--debug-mode]
 """
 
@@ -9,7 +9,6 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel, LlamaConfig, LlamaForCausalLM
@@ -59,8 +58,7 @@ def main() -> None:
         with mode():
             work()
         seconds = time.process_time() - start
-        pages = int(Path("/proc/self/statm").read_text().split()[1])
-        print(seconds, pages * resource.getpagesize(), flush=True)
+        print(seconds, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, flush=True)
 
 
 if __name__ == "__main__":

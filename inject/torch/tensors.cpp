@@ -5,7 +5,11 @@
 namespace numtrace::torch {
 namespace {
 
-constexpr size_t kFewStorages = 512;
+// What a dead storage leaves are small blocks among large ones, which fragment the program's heap.
+// So the table is swept as soon as reading the new storages has cost much more than a sweep does.
+constexpr uint64_t kSweepCostInBytes = 8192;  // For each entry.
+constexpr size_t kFewStorages = 64;
+constexpr uint64_t kLeastStorageCostInBytes = 8192;
 
 // Strong references in the low half, weak ones in the high half; the top bit is a flag.
 std::atomic_ref<uint64_t> reference_counts(StoragePointer storage) {
@@ -96,7 +100,8 @@ std::shared_ptr<Storage> StorageTable::find(StoragePointer pointer) {
   std::shared_ptr<Storage>& storage = storages_[pointer];
   if (!storage) {
     reference_counts(pointer) += kWeakReference;
-    if (storages_.size() > kFewStorages + 2 * survivors_) crowded_ = true;
+    new_bytes_ += kLeastStorageCostInBytes + storage_bytes(pointer);
+    if (new_bytes_ > kSweepCostInBytes * (survivors_ + kFewStorages)) crowded_ = true;
   }
   if (!storage || !holds_same_memory(pointer, *storage)) {
     storage = replayed_storage(pointer);
@@ -122,6 +127,7 @@ void StorageTable::sweep() {
     }
     for (const StoragePointer pointer : dead) storages_.erase(pointer);
     survivors_ = storages_.size();
+    new_bytes_ = 0;
     crowded_ = false;
   }
   for (const StoragePointer pointer : dead) release_weak_reference(pointer);

@@ -44,6 +44,7 @@ class StorageTable {
   std::mutex mutex_;
   std::unordered_map<StoragePointer, std::shared_ptr<Storage>> storages_;
   size_t survivors_ = 0;
+  uint64_t new_bytes_ = 0;
   std::atomic<bool> crowded_{false};
 };
 

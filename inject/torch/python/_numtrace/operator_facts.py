@@ -78,7 +78,12 @@ GARBAGE_RESULTS: list[tuple[re.Pattern[str], dict[int | str, str]]] = [
     ),
     (
         _any_of(".*attention.*"),
-        dict.fromkeys(("philox_seed", "philox_offset", "rng_state", "unused"), _RANDOM_STATE)
-        | {"debug_attn_mask": _UNUSED},
+        {
+            "philox_seed": _RANDOM_STATE,
+            "philox_offset": _RANDOM_STATE,
+            "rng_state": _RANDOM_STATE,
+            "unused": _UNUSED,
+            "debug_attn_mask": _UNUSED,
+        },
     ),
 ]
