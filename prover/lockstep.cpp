@@ -27,6 +27,7 @@ class LockstepSurvey final : public WindowObserver {
     for (const Pair& pair : window.alignment.pairs) {
       if (is_detour(window, pair)) detours_.insert(site_of(b, pair.tensor[1]));
     }
+    note_ids(window.graphs);
     std::vector<bool> replaced(b.tensors.size());
     for (Index tensor = 0; tensor < b.tensors.size(); ++tensor) {
       if (!steps_.contains(b.node_of(tensor).op->step) || detours_.contains(site_of(b, tensor))) {
@@ -41,9 +42,30 @@ class LockstepSurvey final : public WindowObserver {
     }
   }
 
+  // The reruns hold only some steps and are not kept, so findings must point into the traces.
+  void restore_ids(Finding& finding) const {
+    for (size_t side = 0; side < 2; ++side) {
+      for (RegionSide::Member& member : finding.sides[side].members) {
+        const auto found = ids_[side].find({finding.place.rank, member.address});
+        if (found != ids_[side].end()) member.id = found->second;
+      }
+    }
+  }
+
   std::vector<Transfer> transfers;
 
  private:
+  void note_ids(const Graphs& graphs) {
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs[side];
+      for (const Operator& op : graph.window.ops) {
+        if (steps_.contains(op.step)) {
+          ids_[side][{graph.words.process().rank, op.address}] = graph.id(op);
+        }
+      }
+    }
+  }
+
   [[nodiscard]] std::optional<Action> action_for(const Graph& b, Index tensor,
                                                  const Transfer& transfer,
                                                  const std::vector<bool>& replaced) const {
@@ -63,6 +85,7 @@ class LockstepSurvey final : public WindowObserver {
 
   NumberSet steps_;
   std::set<uint64_t> detours_;
+  Both<std::map<std::pair<uint32_t, uint64_t>, OpId>> ids_;  // By rank and address.
 };
 
 // Tells the judge which errors went no further, and how large they were exactly.
@@ -144,6 +167,7 @@ Result run_in_lockstep(Workshop& workshop) {
   result.snapshots.clear();
   result.from_reruns = true;
   for (Finding& finding : result.findings) {
+    survey.restore_ids(finding);
     if (finding.kind == FindingKind::amplified || finding.kind == FindingKind::input) continue;
     finding.proof = {.kernel = true, .own_error = finding.output_error};
   }

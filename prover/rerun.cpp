@@ -4,6 +4,19 @@
 #include <stdexcept>
 
 namespace numtrace {
+namespace {
+
+std::string why_not_saved(const Run& run) {
+  for (const Process& process : run.processes) {
+    for (const Gap& gap : process.gaps) {
+      if (gap.kind == GapKind::no_snapshot || hides_values(gap.kind))
+        return process.strings[gap.reason];
+    }
+  }
+  return "it runs other operators or sizes, or the tensor is inside a CUDA graph";
+}
+
+}  // namespace
 
 void Wishes::add(const Endpoint& tensor) {
   if (stand_ins_.emplace(tensor.address, tensor.address).second) bytes_ += tensor.bytes;
@@ -17,8 +30,8 @@ void Wishes::add_once(const Endpoint& tensor) {
   if (is_new) bytes_ += tensor.bytes;
 }
 
-Rerun::Rerun(std::filesystem::path path, Wishes wishes)
-    : path_(std::move(path)), wishes_(std::move(wishes)), trace_(open_trace(path_)) {
+Rerun::Rerun(const std::filesystem::path& path, Wishes wishes)
+    : file_(path), wishes_(std::move(wishes)), trace_(open_trace(path)) {
   constexpr OpId kOpsAtOnce = 50'000;
   const std::vector<Process>& processes = trace_->run().processes;
   for (size_t process = 0; process < processes.size(); ++process) {
@@ -29,7 +42,7 @@ Rerun::Rerun(std::filesystem::path path, Wishes wishes)
   }
 }
 
-Rerun::~Rerun() {
+ScratchFile::~ScratchFile() {
   std::error_code ignored;
   std::filesystem::remove(path_, ignored);
 }
@@ -62,9 +75,8 @@ std::optional<Elements> Rerun::find(const ValueAddress& tensor) const {
 Elements Rerun::elements(const Endpoint& tensor) const {
   std::optional<Elements> found = find(tensor.address);
   if (!found || found->dtype != tensor.dtype || found->bytes.size() != tensor.bytes) {
-    throw std::runtime_error(
-        "a rerun did not save a tensor that the trace has: it runs other operators or sizes, or "
-        "the tensor cannot be saved");
+    throw std::runtime_error("a rerun did not save a tensor that the trace has: " +
+                             why_not_saved(trace_->run()));
   }
   return std::move(*found);
 }

@@ -30,13 +30,22 @@ class Wishes {
   uint64_t bytes_ = 0;
 };
 
+// Removes a file that is too large to leave behind, however its use ends.
+class ScratchFile {
+ public:
+  explicit ScratchFile(std::filesystem::path path) : path_(std::move(path)) {}
+  ~ScratchFile();
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+
+ private:
+  std::filesystem::path path_;
+};
+
 // The trace of a rerun. It removes its file.
 class Rerun {
  public:
-  Rerun(std::filesystem::path path, Wishes wishes);
-  ~Rerun();
-  Rerun(const Rerun&) = delete;
-  Rerun& operator=(const Rerun&) = delete;
+  Rerun(const std::filesystem::path& path, Wishes wishes);
 
   [[nodiscard]] TraceSource& trace() const { return *trace_; }
   [[nodiscard]] std::optional<Elements> find(const ValueAddress& tensor) const;
@@ -55,7 +64,7 @@ class Rerun {
 
   void index_window(size_t process, const Window& window);
 
-  std::filesystem::path path_;
+  ScratchFile file_;
   Wishes wishes_;
   std::unique_ptr<TraceSource> trace_;
   std::map<ValueAddress, Saved> saved_;

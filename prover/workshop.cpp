@@ -22,7 +22,7 @@ void order_replacements(PlanWriter& plan, std::span<const Transfer> transfers, c
 
 // The options that decide which values there are, as the trace was recorded with them.
 std::vector<std::string> recording_options(const Workshop& workshop, size_t side) {
-  std::vector<std::string> words{fmt::format("--max-snapshot-size={}", workshop.max_snapshot_size)};
+  std::vector<std::string> words;
   for (const OptionSpec& spec : record_option_specs()) {
     if (spec.name == "out" || spec.name == "force" || spec.name == "snapshot" ||
         spec.name.starts_with("max-") || spec.placeholder.empty()) {
@@ -38,10 +38,13 @@ std::vector<std::string> recording_options(const Workshop& workshop, size_t side
 }
 
 Command recording_command(const Workshop& workshop, size_t side, const fs::path& trace,
-                          const fs::path& plan) {
+                          const fs::path& plan, const Wishes& wishes) {
   Command command = workshop.commands[side];
   std::vector<std::string> words{fs::canonical("/proc/self/exe"), "record", "-o", trace};
   std::ranges::move(recording_options(workshop, side), std::back_inserter(words));
+  // For a GPU as much memory is pinned, and a view takes room for its holes too.
+  constexpr uint64_t kSpareBytes = uint64_t{64} << 20U;
+  words.push_back(fmt::format("--max-snapshot-size={}", 4 * wishes.bytes() + kSpareBytes));
   words.emplace_back("--");
   command.words.insert(command.words.begin(), words.begin(), words.end());
   command.variables[kPlanVariable] = plan;
@@ -61,6 +64,7 @@ std::shared_ptr<Rerun> run_again(Workshop& workshop, size_t side, std::string_vi
   const std::string trace = stem + ".h5";
   const std::string log = stem + ".log";
   const std::string plan_path = stem + ".plan";
+  const ScratchFile plan_file(plan_path);
   PlanWriter plan(plan_path);
   if (a != nullptr) order_replacements(plan, transfers, *a);
   for (const auto& [tensor, stand_in] : wishes.stand_ins()) {
@@ -69,8 +73,7 @@ std::shared_ptr<Rerun> run_again(Workshop& workshop, size_t side, std::string_vi
   plan.finish();
 
   workshop.announce(fmt::format("running {} {}", run_name(side), purpose));
-  const int status = run_logged(recording_command(workshop, side, trace, plan_path), log);
-  fs::remove(plan_path);
+  const int status = run_logged(recording_command(workshop, side, trace, plan_path, wishes), log);
   // A program that failed when it was recorded may fail again, and so may one given other numbers.
   const bool may_fail = !workshop.traces[side]->run().finished || !transfers.empty();
   if (!fs::exists(trace) || (status != 0 && !may_fail)) {

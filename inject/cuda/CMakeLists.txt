@@ -51,6 +51,7 @@ add_library(numtrace_cuda STATIC
   start.cpp
   subscription.cpp
   tensor_reader.cpp
+  tensor_writer.cpp
 )
 target_include_directories(numtrace_cuda SYSTEM PUBLIC ${NUMTRACE_CUDA_INCLUDES})
 target_link_libraries(numtrace_cuda PUBLIC numtrace_torch ${CMAKE_DL_LIBS})

@@ -12,6 +12,8 @@
 
 #include "inject/recorder/containment.h"
 #include "inject/recorder/recorder.h"
+#include "trace/rerun_plan.h"
+#include "trace/text.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -100,9 +102,10 @@ void Contexts::set_up(Entry& entry) {
   if (recorder == nullptr) throw DeviceError("nothing is being recorded");
   describe_gpu(*recorder);
   const RecordOptions& options = recorder->options();
+  const bool may_save = !options.snapshot.empty() || !environment_variable(kPlanVariable).empty();
   const uint64_t staging = std::min(options.max_snapshot_size, kMaxStagingBytes);
   try {
-    entry.queue = new Queue(entry.context, options.snapshot.empty() ? 0 : staging);
+    entry.queue = new Queue(entry.context, may_save ? staging : 0);
   } catch (const DeviceError& error) {
     entry.failure = error.what();
     return;

@@ -45,6 +45,7 @@ Driver load_driver() {
   need(d.host_get_device_pointer, "cuMemHostGetDevicePointer_v2");
   need(d.memset_async, "cuMemsetD8Async");
   need(d.copy_to_host_async, "cuMemcpyDtoHAsync_v2");
+  need(d.copy_to_device_async, "cuMemcpyHtoDAsync_v2");
   need(d.stream_create, "cuStreamCreate");
   need(d.stream_destroy, "cuStreamDestroy_v2");
   need(d.stream_query, "cuStreamQuery");

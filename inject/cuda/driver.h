@@ -35,6 +35,7 @@ struct Driver {
   CUresult (*host_get_device_pointer)(CUdeviceptr*, void*, unsigned);
   CUresult (*memset_async)(CUdeviceptr, unsigned char, size_t, CUstream);
   CUresult (*copy_to_host_async)(void*, CUdeviceptr, size_t, CUstream);
+  CUresult (*copy_to_device_async)(CUdeviceptr, const void*, size_t, CUstream);
   CUresult (*stream_create)(CUstream*, unsigned);
   CUresult (*stream_destroy)(CUstream);
   CUresult (*stream_query)(CUstream);

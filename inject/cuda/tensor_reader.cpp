@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/cuda/tensor_writer.h"
 #include "inject/recorder/recorder.h"
 #include "inject/torch/adapter.h"
 
@@ -65,6 +66,18 @@ void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads)
   // A copy between devices, which PyTorch orders against the current stream of each.
   for (const DeviceRead& read : reads) {
     read_on(read.device, static_cast<CUstream>(torch_current_stream(read.device)), {&read, 1});
+  }
+}
+
+bool TensorReader::write(const OpEvent& event, const Operand& operand,
+                         std::span<const std::byte> elements) {
+  const int device = operand.layout->row.device_index;
+  void* stream = device == event.device ? event.stream : torch_current_stream(device);
+  try {
+    write_tensor(operand, static_cast<CUstream>(stream), elements);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
   }
 }
 

@@ -19,6 +19,8 @@ class TensorReader final : public DeviceReader {
 
   void prepare() override;
   void read(const OpEvent& event, std::span<const DeviceRead> reads) override;
+  bool write(const OpEvent& event, const Operand& operand,
+             std::span<const std::byte> elements) override;
   bool capture(const OpEvent& event, Role role) override;
   bool capture_call(const std::function<void(Recorder&)>& call) override;
 

@@ -1,5 +1,6 @@
 """The steps of gpu-check, the riskiest assumptions first. Each returns a remark for the table."""
 
+import json
 import os
 import re
 import shutil
@@ -120,6 +121,18 @@ def planted_faults(bench):
     bench.blame(good, backward, "check::backward", phase="backward")
     bench.blame(good, stream, "check::stream")
     return "3 of 3 found" + ("" if bench.on_gpu else ", with no second stream")
+
+
+@step(90)
+def substitution(bench):
+    """Given A's tensors, on two streams and on autograd's thread, B ends with A's bits."""
+    good, faulty = bench.record("planted", "none", "forward")
+    prove = ["prove", good.path, faulty.path, "--lockstep", "--yes", "--json", "proof.json"]
+    bench.numtrace(*prove, "--out", "proof", statuses=(1,))
+    blamed = [finding["ops"] for finding in json.loads(Path("proof.json").read_text())["findings"]]
+    require(blamed == [["check::forward"]], f"lockstep blamed {blamed}")
+    require(good.printed in Path("proof/logs/2-B.log").read_text(), "B did not end as A did")
+    return "B ends with A's bits"
 
 
 @step(40, needs_gpu=True)

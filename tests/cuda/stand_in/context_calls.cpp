@@ -195,6 +195,11 @@ CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, size_t bytes, CUstream
                 machine.submit(stream, copy_work(to, host_pointer(from), bytes)));
 }
 
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  STAND_IN_CALL(cuMemcpyHtoDAsync_v2, context, (to, from, bytes, stream),
+                machine.submit(stream, copy_work(host_pointer(to), from, bytes)));
+}
+
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   STAND_IN_CALL(cuMemcpyDtoDAsync_v2, context, (to, from, bytes, stream),
                 machine.submit(stream, copy_work(host_pointer(to), host_pointer(from), bytes)));

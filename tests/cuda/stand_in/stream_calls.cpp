@@ -1,5 +1,7 @@
 // The stand-in driver's calls for streams, events and graphs.
 
+#include <cstdlib>
+
 #include "tests/cuda/stand_in/call.h"
 
 using namespace stand_in;
@@ -36,7 +38,9 @@ CUresult cuStreamQuery(CUstream handle) {
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
-  const bool injected = is_injected_library(__builtin_return_address(0));
+  // To replace a tensor in a rerun, numtrace has to wait.
+  const bool injected =
+      is_injected_library(__builtin_return_address(0)) && std::getenv("NUMTRACE_PLAN") == nullptr;
   STAND_IN_CALL(cuStreamSynchronize, context, (handle), {
     if (injected && !machine.stream(handle).injected) violation("numtrace waited for the program");
     return machine.synchronize(&handle);

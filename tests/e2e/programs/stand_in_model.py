@@ -84,6 +84,12 @@ def decode(graphed):
     print(x.sum().item())
 
 
+def views():
+    x = torch.ops.demo.shift(torch.randn(12, 10), 0.5)
+    x[:, 1::3].t().mul_(3)
+    print(x.flatten().cumsum(0).sum().item())
+
+
 def collective():
     driver.start_collective()
     x = torch.ones(100) * 2
@@ -94,4 +100,5 @@ def collective():
 torch.manual_seed(0)
 scenarios = {"train": train, "hand_written": hand_written, "collective": collective}
 scenarios |= {"eager": lambda: decode(False), "graph": lambda: decode(True)}
+scenarios["views"] = views
 scenarios[sys.argv[1]]()
