@@ -7,10 +7,18 @@ endif()
 
 # Unlike a RUNPATH, an RPATH also serves the bundled libraries' own needs, and comes before the
 # LD_LIBRARY_PATH of a traced job, whose HDF5 may be another.
-set_target_properties(numtrace_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/numtrace")
+# It is the same in the build tree, where CMake would otherwise pad it with empty entries, and
+# those mean the current folder.
+set_target_properties(numtrace_cli PROPERTIES
+  INSTALL_RPATH "$ORIGIN/../lib/numtrace" BUILD_WITH_INSTALL_RPATH ON)
+if(NOT SKBUILD)
+  set_target_properties(numtrace_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 target_link_options(numtrace_cli PRIVATE LINKER:--disable-new-dtags)
 
+cmake_path(GET DEFLATE_LIBRARY PARENT_PATH library_folder)
 install(RUNTIME_DEPENDENCY_SET command_libraries
+  DIRECTORIES ${library_folder}
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
   LIBRARY DESTINATION lib/numtrace COMPONENT bundled EXCLUDE_FROM_ALL)
 

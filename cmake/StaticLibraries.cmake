@@ -6,6 +6,8 @@ if(NUMTRACE_STATIC_BOOST)
   set(Boost_USE_STATIC_LIBS ON)
 endif()
 
+find_library(DEFLATE_LIBRARY NAMES libdeflate.a deflate)
+
 find_library(NUMTRACE_STATIC_HDF5 NAMES libhdf5_serial.a libhdf5.a)
 if(NUMTRACE_STATIC_HDF5)
   find_library(NUMTRACE_SZIP NAMES libsz.a sz)

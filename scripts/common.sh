@@ -57,7 +57,7 @@ conda_prefix() (
   exec 9>"$prefix.lock"
   flock 9
   # The marker outlives an interrupted installation, which then begins again.
-  if [[ ! -d $prefix/bin || -e $prefix.partial ]]; then
+  if [[ ! -d $prefix/conda-meta || -e $prefix.partial ]]; then
     micromamba=$(find_micromamba)
     say "installing $* into $prefix"
     touch "$prefix.partial"

@@ -69,6 +69,7 @@ def diff(
     accept: StrPath | None = None,
     fail_on: Literal["difference", "amplified", "diverged"] | None = None,
     min_coverage: float | None = None,
+    noise: StrPath | None = None,
     html: StrPath | None = None,
     junit: StrPath | None = None,
     markdown: StrPath | None = None,
@@ -77,7 +78,7 @@ def diff(
 
     Every verdict is returned. NumtraceError means that there is none, or a report is missing.
     """
-    files = {"accept": accept, "html": html, "junit": junit, "markdown": markdown}
+    files = {"accept": accept, "noise": noise, "html": html, "junit": junit, "markdown": markdown}
     values = {"fail-on": fail_on, "min-coverage": min_coverage}
     flags = [f"--{name}={os.fspath(path)}" for name, path in files.items() if path is not None]
     flags += [f"--{name}={value}" for name, value in values.items() if value is not None]

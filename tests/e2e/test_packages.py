@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 import tarfile
@@ -11,6 +12,7 @@ import pytest
 from browser import start_browser
 from harness import ROOT, Numtrace, run
 from selenium.webdriver.common.by import By
+from test_ci import run_action
 
 GLIBC_LIBRARIES = r"linux-vdso|ld-linux|lib(c|m|dl|rt|pthread)\.so"
 
@@ -77,6 +79,15 @@ def test_the_wheel_gates_an_evaluation_of_gpt2(dist, torch, tmp_path):
         assert browser.find_element(By.CSS_SELECTOR, "#curve circle.mark").is_displayed()
     compare = "import numtrace; assert numtrace.diff('baseline.h5', 'baseline.h5')"
     run(prefix / "bin/python", "-c", compare, cwd=tmp_path)
+
+
+@pytest.mark.slow
+def test_the_action_installs_the_wheel(dist, torch, tmp_path):
+    script = shlex.join(map(str, torch.python("count_up.py", "3")))
+    inputs = {"run": script, "baseline": "main.h5", "update-baseline": "true"}
+    inputs["wheel"] = next(dist.glob("numtrace-*.whl"))
+    run_action(tmp_path, inputs, status=0, path=f"{Path(sys.executable).parent}:/usr/bin:/bin")
+    assert (tmp_path / "main.h5").exists()
 
 
 @pytest.mark.slow
