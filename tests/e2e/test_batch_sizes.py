@@ -1,0 +1,60 @@
+"""Greedy decoding with a small Llama, compared between batch sizes."""
+
+import functools
+import shlex
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def decode(numtrace, torch):
+    @functools.cache
+    def record(batch, *flags, stated=True):
+        command = torch.python("llama_greedy.py", batch, *flags)
+        return numtrace.record(command, *(["--samples", batch] if stated else []))
+
+    return record
+
+
+def differences(finding):
+    return {entry["what"].split()[0]: (entry["a"], entry["b"]) for entry in finding["differences"]}
+
+
+def test_a_flipped_token_is_amplified_rounding(numtrace, decode):
+    a, b = decode(1, "--twins"), decode(4, "--twins")
+    tokens = enumerate(zip(a.stdout.split(), b.stdout.split(), strict=True))
+    flips = [(step, pair) for step, pair in tokens if pair[0] != pair[1]]
+    if not flips:
+        pytest.skip("this processor's kernels flip no token")
+    diff = numtrace.diff(a, b)
+    assert diff.verdict == "amplified"
+    (finding,) = diff.findings
+    assert finding["ops"] == ["aten::argmax"]
+    assert (finding["step"], differences(finding)["choice"]) == flips[0]
+    assert all(float(margin) < 1e-6 for margin in differences(finding)["margin"])
+    assert diff.report["first_harmless"]["op"] in ("aten::mm", "aten::bmm")
+
+
+def test_other_padding_blames_no_kernel(numtrace, decode):
+    diff = numtrace.diff(decode(1, "--twins"), decode(4, "--twins", "--ragged"))
+    assert (diff.verdict, diff.findings) == ("inconclusive", [])
+    assert "padded to different lengths" in diff.text
+
+
+@pytest.mark.slow
+def test_without_near_ties_four_against_eight_is_no_finding(numtrace, decode):
+    diff = numtrace.diff(decode(4), decode(8))
+    assert diff.verdict in ("identical", "rounding")
+    coverage = diff.report["coverage"]["a"]
+    assert coverage["compared"] > 0.95 * coverage["ops"]
+
+
+@pytest.mark.slow
+def test_unstated_batch_sizes_get_the_commands_that_compare_them(numtrace, decode, tmp_path):
+    diff = numtrace.diff(decode(4, stated=False), decode(8, stated=False))
+    assert diff.verdict == "inconclusive"
+    first, second, last = diff.report["next"]
+    assert "--samples 4 --" in first
+    assert "--samples 8 --" in second
+    for command in (first, second, last):
+        numtrace(*shlex.split(command)[1:], cwd=tmp_path)
