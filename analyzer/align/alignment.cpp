@@ -169,7 +169,7 @@ class Pairer {
   [[nodiscard]] bool same_result(Index a, Index b) const {
     const Operator& x = *a_.node_of(a).op;
     const Operator& y = *b_.node_of(b).op;
-    if (x.kind == OpKind::fused && y.kind == OpKind::fused) return false;
+
     if (x.kind == OpKind::fused || y.kind == OpKind::fused) return same_origin(a, b);
     const bool in_module = a_.words.process().scopes[x.scope].module != 0;
     return in_module || a_.words.line_key(x.scope) == b_.words.line_key(y.scope);
@@ -186,8 +186,8 @@ class Pairer {
           return combine_keys(origin_key(side, output), graph.words.line_key(origins[0].scope));
         },
         [&](Index a, Index b) {
-          return (a_.node_of(a).op->kind == OpKind::fused) !=
-                     (b_.node_of(b).op->kind == OpKind::fused) &&
+          return (a_.node_of(a).op->kind == OpKind::fused ||
+                  b_.node_of(b).op->kind == OpKind::fused) &&
                  is_floating(a_.tensors[a].dtype) == is_floating(b_.tensors[b].dtype);
         });
   }

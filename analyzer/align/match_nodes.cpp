@@ -152,7 +152,9 @@ class Matcher {
     const Index from_a = writer_node(0, a);
     const Index from_b = writer_node(1, b);
     const bool both_written = from_a != kNone && from_b != kNone;
-    const bool same_size = a_.tensors[a].count == b_.tensors[b].count;
+    // A workspace has a size of its own in each version.
+    const bool unread = a_.tensors[a].print == nullptr && b_.tensors[b].print == nullptr;
+    const bool same_size = unread || a_.tensors[a].count == b_.tensors[b].count;
     const bool same_flow = same_size && both_written && partner_[0][from_a] == from_b;
     evidence.same_sizes &= same_size;
     if (same_flow || are_close(a_.tensors[a], b_.tensors[b])) {
@@ -264,7 +266,7 @@ class Matcher {
     for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
       const Index x = a_.inputs(a)[i];
       const Index y = b_.inputs(b)[i];
-      if (a_.tensors[x].count == b_.tensors[y].count) continue;
+      if (a_.tensors[x].count == b_.tensors[y].count || a_.tensors[x].print == nullptr) continue;
       // More tokens or indices are more data, however they were put together.
       if (a_.tensors[x].dtype == DType::int64 && b_.tensors[y].dtype == DType::int64) return true;
       const Index from_a = writer_node(0, x);

@@ -133,6 +133,14 @@ std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a
   return found;
 }
 
+bool is_certainly_other(const Difference& argument) {
+  const auto is_whole = [](const std::string& text) {
+    return text.find_first_not_of("[]-, 0123456789") == std::string::npos;
+  };
+  return argument.a != "null" && argument.b != "null" &&
+         !(is_whole(argument.a) && is_whole(argument.b));
+}
+
 double argument_drift(const Graphs& graphs, const Node& a, const Node& b) {
   double drift = 0;
   if (same_arguments(graphs, a, b)) return drift;

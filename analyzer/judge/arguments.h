@@ -12,6 +12,10 @@ namespace numtrace {
 std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a, const Node& b,
                                              double tolerance);
 
+// False where the two may be one argument spelled in two ways: a default, or a dimension from the
+// end.
+bool is_certainly_other(const Difference& argument);
+
 // The largest relative difference between the fractional numbers that two matched nodes are given.
 double argument_drift(const Graphs& graphs, const Node& a, const Node& b);
 

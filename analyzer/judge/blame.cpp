@@ -21,7 +21,9 @@ const Node* find_node(const Graphs& graphs, const Region& region, Test test) {
 bool is_one_to_one(const Graphs& graphs, const Alignment& alignment, const Region& region) {
   if (region.outputs[0].size() != 1 || region.outputs[1].size() != 1) return false;
   const Index a = graphs[0]->tensors[region.outputs[0][0]].node;
-  return alignment.partners[0][a] == graphs[1]->tensors[region.outputs[1][0]].node;
+  // Generated kernels of one name may still give their buffers other roles.
+  return graphs[0]->nodes[a].op->kind != OpKind::fused &&
+         alignment.partners[0][a] == graphs[1]->tensors[region.outputs[1][0]].node;
 }
 
 // The largest relative error among the compared tensors on the region's edge.

@@ -43,6 +43,8 @@ double edge_crossings(const Situation& s, const Operand& x, double edge) {
   const double reach = kElementMargin * std::max(x.error_each(), x.ratio() * edge);
   if (!x || x.error() == 0 || edge > x.peak() + reach) return 0;
   if (edge > 0) return crossings(s, x, deviation(x));
+  // Proportional error changes no sign.
+  if (x.absolute == 0) return 0;
   const double nearest = nearest_to_zero(s, x);
   if (nearest > reach) return 0;
   return std::max(crossings(s, x, deviation(x)), nearest > 0 ? kUnlikelyAtFirst : 0);

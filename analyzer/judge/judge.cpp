@@ -76,6 +76,8 @@ class WindowJudge {
       if (!explained && !pair->firm) return;
       flow.error[tensor] =
           pair->reset ? Error{} : measured_error(expected, pair->distance, explained);
+      // The leading run may reject a pair that only a kernel's rough estimate admits.
+      flow.error[tensor].through_kernel = expected.through_kernel && !pair->firm;
       if (is_repeat(side, tensor)) mark_checked(side, tensor);
     };
     for (const Node& node : graph.nodes) {
@@ -168,7 +170,7 @@ class WindowJudge {
                    expected.cause == kNone ? pair->leniency : kLeniencyAfterCause);
     Outcome outcome = hold_against(limits, distance);
     // Other arguments need no margin of doubt: it is enough that they show.
-    if (!arguments.empty() && !expected.unbounded &&
+    if (std::ranges::any_of(arguments, is_certainly_other) && !expected.unbounded &&
         distance.absolute > 2 * expected.total(distance.norm)) {
       outcome = Outcome::excessive;
     }
@@ -226,7 +228,7 @@ class WindowJudge {
   [[nodiscard]] bool leaves_the_trace(const Node& node, const Pair& pair) const {
     const Tensor& here = graph_.tensors[pair.tensor[lead_]];
     if (!here.is_output) return node.output_count == 0;
-    return !here.is_read && !here.is_side_output &&
+    return !here.is_read && !here.is_side_output && !here.feeds_own_kernel &&
            !graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]].is_read;
   }
 

@@ -113,15 +113,19 @@ Estimate model_normalise_backward(const Situation& s) {
   const double gain = magnification(s, x, scale);
   const double offset = std::max(1.0, x.rms() * gain);
   const double terms = x.count / (s.slot() == 0 ? scale.count : s.out.count);
-  const double ratio = std::hypot(gradient.ratio(), scale.ratio(), weight.ratio()) +
-                       gain * (x.error_each() + s.named({"mean", "save_mean"}).error_each()) +
-                       offset * (s.roundoff + offset * s.summing(terms));
+  const double carried = std::hypot(gradient.ratio(), scale.ratio(), weight.ratio()) +
+                         gain * (x.error_each() + s.named({"mean", "save_mean"}).error_each());
+  const double rounding = offset * (s.roundoff + offset * s.summing(terms));
   if (s.slot() == 0) {
-    return {ratio * std::max(s.out.norm, gradient.norm * gain * weight_scale(weight))};
+    return {(carried + rounding) *
+            std::max(s.out.norm, gradient.norm * gain * weight_scale(weight))};
   }
-  // Some kernels keep the sums over rows in the tensor's type.
-  const double sums = s.roundoff * std::sqrt(terms) / 4;
-  return {(ratio + sums) * std::max(s.out.norm, gradient.norm * std::sqrt(std::sqrt(terms)) / 2)};
+  // Inherited errors may line up over the rows. Some kernels keep partial sums in the tensor's
+  // type.
+  const double scale_of_sum = std::max(s.out.norm, gradient.norm);
+  const double partial_sums = s.roundoff * std::min(std::sqrt(terms) / 4, 3.0);
+  return {scale_of_sum *
+          (carried * std::max(1.0, std::pow(terms, 0.25) / 2) + rounding + partial_sums)};
 }
 
 Estimate model_attention(const Situation& s) {

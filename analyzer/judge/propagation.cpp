@@ -153,13 +153,12 @@ double Propagation::operand_rounding(const Node& node, Index input) const {
       (partner == kNone || product_precision(other_, other_.nodes[partner]) == precision)) {
     return precision == "tf32" ? kTf32Roundoff : unit_roundoff(DType::bfloat16);
   }
-  // The other run may have kept this operand in registers, at another precision.
-  const bool is_computed = graph_.tensors[input].writer_count > 0;
-  const bool was_compared =
-      is_computed && alignment_.pair(side_, graph_.writers(input)[0]) != nullptr;
-  return partner == kNone && was_compared && node.op->phase != Phase::optimizer
-             ? kTwoRoundings * unit_roundoff(graph_.tensors[input].dtype)
-             : 0;
+  if (partner != kNone || graph_.tensors[input].writer_count == 0) return 0;
+  // A generated kernel may store this operand rounded, and go on with it unrounded.
+  const Pair* stored = alignment_.pair(side_, graph_.writers(input)[0]);
+  const bool in_kernel =
+      stored != nullptr && other_.node_of(stored->tensor[1 - side_]).op->kind == OpKind::fused;
+  return in_kernel ? kTwoRoundings * unit_roundoff(graph_.tensors[input].dtype) : 0;
 }
 
 double Propagation::flips_passed_on(const Situation& situation) {

@@ -72,6 +72,7 @@ constexpr std::pair<Family, const char*> kFamilies[] = {
     {Family::choose,
      "argmax argmin max min amax amin aminmax topk sort argsort kthvalue median cummax cummin "
      "multinomial"},
+    {Family::unknown, "linalg_cross"},
     {Family::decomposition, "linalg_* cholesky* triangular_solve geqrf lu_*"},
     {Family::sgd, "fused_sgd"},
     {Family::adam, "fused_adam fused_adamw fused_adagrad"},
