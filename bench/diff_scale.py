@@ -24,7 +24,7 @@ def measure(build: Path, operators: int) -> tuple[float, float, float]:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([build / "bench/generate_runs", folder, str(operators)], check=True)
         traces = [Path(folder, name) for name in ("a.h5", "b.h5")]
-        command = [build / "bin/numtrace", "diff", *traces]
+        command = [str(word) for word in (build / "bin/numtrace", "diff", *traces)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as diff:
             assert diff.stdout is not None
             report = diff.stdout.read()

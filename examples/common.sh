@@ -20,9 +20,9 @@ export NUMTRACE_FORCE=1 TORCHINDUCTOR_CACHE_DIR=$PWD/inductor
 
 # Makes ./torch-VERSION an environment with that torch: a CUDA build if there is a GPU to use.
 use_torch() {
-  local device=cpu prefix
-  if [[ ${CUDA_VISIBLE_DEVICES-0} ]] && nvidia-smi -L &>/dev/null; then device=cuda; fi
-  prefix=$("$ROOT/scripts/torch-env" "$1" $device)
+  local name=$1 prefix
+  if [[ ${CUDA_VISIBLE_DEVICES-0} ]] && nvidia-smi -L &>/dev/null; then name=pypi-$1; fi
+  prefix=$("$ROOT/scripts/torch-env" "$name")
   ln -sfn "$prefix" "torch-$1"
   export CONDA_PREFIX=$prefix  # Where Inductor 2.6 looks for its headers.
 }

@@ -94,7 +94,7 @@ class Bench:
 
     def judge(self, a: Path, b: Path, steps: str) -> dict[str, Any]:
         report, proof = self.folder / "report.json", self.folder / "proof"
-        lockstep = ["prove", "--lockstep", "--yes", "--steps", steps, "--out", proof]
+        lockstep = ["prove", "--lockstep", "--yes", "--steps", steps, "--out", str(proof)]
         reports = {}
         for method, words in {"diff": ["diff"], "lockstep": lockstep}.items():
             b.with_suffix(f".{method}.txt").write_text(self.run(*words, a, b, "--json", report))

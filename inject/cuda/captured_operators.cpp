@@ -19,8 +19,11 @@ class SiteReader final : public DeviceReader {
     std::vector<bool> served(reads.size() - snapshots);
     for (size_t i = 0; i < sites_.size(); ++i) {
       const FingerprintId ticket = operands_[i].value.fingerprint;
-      const size_t read = std::ranges::lower_bound(reads, ticket, {}, &DeviceRead::fingerprint) - reads.begin();
-      if (sites_[i] == kNone || read >= served.size() || reads[read].fingerprint != ticket || served[read]) continue;
+      const size_t read =
+          std::ranges::lower_bound(reads, ticket, {}, &DeviceRead::fingerprint) - reads.begin();
+      if (sites_[i] == kNone || read >= served.size() || reads[read].fingerprint != ticket ||
+          served[read])
+        continue;
       served[read] = true;
       replay_.want(sites_[i], answer_to(ticket));
     }

@@ -30,9 +30,11 @@ void append_utf8(std::string& text, uint32_t code) {
     text += static_cast<char>(code);
     return;
   }
-  const unsigned trailing = 1 + static_cast<unsigned>(code >= 0x800) + static_cast<unsigned>(code >= 0x10000);
+  const unsigned trailing =
+      1 + static_cast<unsigned>(code >= 0x800) + static_cast<unsigned>(code >= 0x10000);
   text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  for (unsigned i = trailing; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+  for (unsigned i = trailing; i-- > 0;)
+    text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
 }
 
 }  // namespace
@@ -75,7 +77,8 @@ void throw_python_error() {
   api.PyErr_NormalizeException(&error.type, &error.value, &error.traceback);
   Object* description = api.PyObject_Repr(error.value);
   const std::string message = description == nullptr ? "a Python error" : to_text(description);
-  for (Object* object : {description, error.type, error.value, error.traceback}) api.Py_DecRef(object);
+  for (Object* object : {description, error.type, error.value, error.traceback})
+    api.Py_DecRef(object);
   api.PyErr_Restore(nullptr, nullptr, nullptr);
   throw std::runtime_error(message);
 }

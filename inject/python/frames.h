@@ -33,7 +33,8 @@ class Frame {
  public:
   // False on a thread that is running no Python.
   static Frame current() {
-    const void* holder = api.Py_IsInitialized() != 0 ? api.PyGILState_GetThisThreadState() : nullptr;
+    const void* holder =
+        api.Py_IsInitialized() != 0 ? api.PyGILState_GetThisThreadState() : nullptr;
     if (holder != nullptr) holder = field_at<const void*>(holder, frame_layout.thread_frame);
     if (holder != nullptr && frame_layout.indirect_frame >= 0) {
       holder = field_at<const void*>(holder, frame_layout.indirect_frame);
@@ -50,13 +51,14 @@ class Frame {
   // Null in the frames that the interpreter puts between C and Python.
   [[nodiscard]] Object* code() const {
     Object* code = reference(frame_layout.code);
-    const bool is_code =
-        code != nullptr && field_at<int64_t>(code, frame_layout.object_type) == frame_layout.code_type;
+    const bool is_code = code != nullptr && field_at<int64_t>(code, frame_layout.object_type) ==
+                                                frame_layout.code_type;
     return is_code ? code : nullptr;
   }
   // Bytes into the code.
   [[nodiscard]] int instruction() const {
-    if (frame_layout.first_instruction < 0) return 2 * field_at<int>(frame_, frame_layout.instruction);
+    if (frame_layout.first_instruction < 0)
+      return 2 * field_at<int>(frame_, frame_layout.instruction);
     return static_cast<int>(field_at<intptr_t>(frame_, frame_layout.instruction) -
                             reinterpret_cast<intptr_t>(code()) - frame_layout.first_instruction);
   }
@@ -66,8 +68,9 @@ class Frame {
   // Whether `f_trace_lines` was cleared, which tells a call that we have met from a new call whose
   // frame lies at the same address.
   [[nodiscard]] bool is_marked() const {
-    const void* object =
-        frame_layout.frame_object < 0 ? frame_ : field_at<const void*>(frame_, frame_layout.frame_object);
+    const void* object = frame_layout.frame_object < 0
+                             ? frame_
+                             : field_at<const void*>(frame_, frame_layout.frame_object);
     return object != nullptr && field_at<char>(object, frame_layout.trace_lines) == 0;
   }
 
@@ -83,7 +86,9 @@ class Frame {
   const void* frame_ = nullptr;
 };
 
-inline Object* file_name_of(Object* code) { return field_at<Object*>(code, frame_layout.file_name); }
+inline Object* file_name_of(Object* code) {
+  return field_at<Object*>(code, frame_layout.file_name);
+}
 inline Object* function_name_of(Object* code) {
   return field_at<Object*>(code, frame_layout.function_name);
 }

@@ -40,7 +40,9 @@ struct Operand {
   Value value;
 
   // Once the recorder has seen it: whether its memory is the value's and may be looked at.
-  [[nodiscard]] bool can_be_read() const { return value.status == Status::pending && use != Use::arriving; }
+  [[nodiscard]] bool can_be_read() const {
+    return value.status == Status::pending && use != Use::arriving;
+  }
   [[nodiscard]] Region region() const {
     return layout->region_at(static_cast<uint64_t>(static_cast<const char*>(data) -
                                                    static_cast<const char*>(storage->base)));

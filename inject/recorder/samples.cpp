@@ -40,7 +40,8 @@ void Samples::cut(OpEvent& event, const Operand& operand, ValueId index, uint32_
 FingerprintId Samples::read_shares(OpEvent& event, const Operand& operand, uint32_t dimension,
                                    std::vector<DeviceRead>& reads) {
   TensorView share = operand.layout->view(operand.data);
-  std::vector<int64_t>& sizes = event.sample_sizes.emplace_back(share.sizes, share.sizes + share.rank);
+  std::vector<int64_t>& sizes =
+      event.sample_sizes.emplace_back(share.sizes, share.sizes + share.rank);
   sizes[dimension] /= count_;
   share.sizes = sizes.data();
   const int64_t step = sizes[dimension] * share.strides[dimension] * dtype_info(share.dtype).size;

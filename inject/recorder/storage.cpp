@@ -88,7 +88,8 @@ bool Storage::in_flight(const Region& region) const {
 }
 
 StringId Storage::garbage(const Region& region) const {
-  return !writers_.empty() && writers_.back().region.may_overlap(region) ? writers_.back().garbage : 0;
+  return !writers_.empty() && writers_.back().region.may_overlap(region) ? writers_.back().garbage
+                                                                         : 0;
 }
 
 bool Storage::is_written(const Region& region, uint64_t order) const {

@@ -41,7 +41,8 @@ ScopeId Tables::intern(const Scope& scope) {
 }
 
 OriginId Tables::intern(const Origin& origin) {
-  const auto [found, is_new] = origins_.try_emplace(hash_words(origin.op, origin.scope, origin.next));
+  const auto [found, is_new] =
+      origins_.try_emplace(hash_words(origin.op, origin.scope, origin.next));
   if (is_new) found->second = spool_.add_origin(origin);
   return found->second;
 }

@@ -24,7 +24,8 @@ int64_t offset_of_row(const TensorView& scores, size_t dimension, int64_t row) {
 
 std::vector<std::byte> top_two(const TensorView& scores, size_t dimension, int64_t chosen) {
   int64_t rows = 1;
-  for (size_t axis = 0; axis < scores.rank; ++axis) rows *= axis == dimension ? 1 : scores.sizes[axis];
+  for (size_t axis = 0; axis < scores.rank; ++axis)
+    rows *= axis == dimension ? 1 : scores.sizes[axis];
   const uint32_t size = dtype_info(scores.dtype).size;
   std::vector<std::pair<double, uint64_t>> elements(scores.sizes[dimension]);
   std::vector<std::byte> result;

@@ -29,8 +29,10 @@ void require_symbol(void* handle, const char* name, Pointer& pointer) {
 }
 
 void find_callback_symbols(void* cpu) {
-  require_symbol(cpu, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", library.add_callback);
-  require_symbol(cpu, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE", library.add_thread_callback);
+  require_symbol(cpu, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE",
+                 library.add_callback);
+  require_symbol(cpu, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE",
+                 library.add_thread_callback);
   require_symbol(cpu, "_ZN2at14removeCallbackEm", library.remove_callback);
   require_symbol(cpu, "_ZN2at15disableCallbackEm", library.disable_callback);
   require_symbol(cpu, "_ZN2at16reenableCallbackEm", library.enable_callback);
@@ -55,8 +57,10 @@ void find_tensor_symbols(void* cpu) {
 void find_state_symbols(void* cpu) {
   require_symbol(cpu, "_ZN2at15get_num_threadsEv", library.thread_count);
   require_symbol(cpu, "_ZN2at18in_parallel_regionEv", library.in_parallel_region);
-  require_symbol(cpu, "_ZN2at8autocast19is_autocast_enabledEN3c1010DeviceTypeE", library.autocast_enabled);
-  require_symbol(cpu, "_ZN2at8autocast18get_autocast_dtypeEN3c1010DeviceTypeE", library.autocast_dtype);
+  require_symbol(cpu, "_ZN2at8autocast19is_autocast_enabledEN3c1010DeviceTypeE",
+                 library.autocast_enabled);
+  require_symbol(cpu, "_ZN2at8autocast18get_autocast_dtypeEN3c1010DeviceTypeE",
+                 library.autocast_dtype);
   require_symbol(cpu, "_ZN2at13globalContextEv", library.context);
   if (!find_symbol(cpu, "_ZNK4c10d12ProcessGroup12getGroupNameB5cxx11Ev", library.group_name)) {
     find_symbol(cpu, "_ZNK4c10d12ProcessGroup12getGroupNameEv", library.group_name);

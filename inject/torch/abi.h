@@ -71,8 +71,12 @@ struct IValue {
   [[nodiscard]] Payload as() const {
     return field_at<Payload>(&payload, 0);
   }
-  [[nodiscard]] std::span<const IValue> list() const { return vector_at(as<void*>(), kFirstMember); }
-  [[nodiscard]] const char* string() const { return field_at<const char*>(as<void*>(), kFirstMember); }
+  [[nodiscard]] std::span<const IValue> list() const {
+    return vector_at(as<void*>(), kFirstMember);
+  }
+  [[nodiscard]] const char* string() const {
+    return field_at<const char*>(as<void*>(), kFirstMember);
+  }
 
   static std::span<const IValue> vector_at(const void* object, size_t offset) {
     return {field_at<const IValue*>(object, offset),
@@ -95,7 +99,9 @@ class Call {
   [[nodiscard]] std::span<const IValue> inputs() const;
   [[nodiscard]] std::span<const IValue> outputs() const;
   [[nodiscard]] size_t declared_outputs() const;
-  [[nodiscard]] int64_t sequence() const { return field_at<int64_t>(this, object_layout.call_sequence); }
+  [[nodiscard]] int64_t sequence() const {
+    return field_at<int64_t>(this, object_layout.call_sequence);
+  }
   [[nodiscard]] uint64_t forward_thread() const {
     return field_at<uint64_t>(this, object_layout.call_forward_thread);
   }

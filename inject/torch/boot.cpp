@@ -22,7 +22,8 @@ void start_python_half() {
   python_half_started = true;
   Object* native = api.PyImport_AddModule("_numtrace_native");
   if (native == nullptr) python::throw_python_error();
-  for (const auto* functions : {torch::self_check_functions(), torch::recording_functions(), torch::inductor_functions()}) {
+  for (const auto* functions :
+       {torch::self_check_functions(), torch::recording_functions(), torch::inductor_functions()}) {
     if (api.PyModule_AddFunctions(native, functions) != 0) python::throw_python_error();
   }
   const Ref sources = python::build("[]");

@@ -22,7 +22,8 @@ OriginId intern_origins(Recorder& recorder, python::Object* list, ScopeId caller
 
 }  // namespace
 
-KernelCall::Kernel KernelCall::parse(Recorder& recorder, python::Object* description, ScopeId caller) {
+KernelCall::Kernel KernelCall::parse(Recorder& recorder, python::Object* description,
+                                     ScopeId caller) {
   Kernel kernel;
   const char* name = nullptr;
   python::Object* parameters = nullptr;
@@ -55,7 +56,8 @@ void KernelCall::read(Recorder& recorder, python::Object* kernel, python::Object
   row.flags |= kOpCompiled | (known.random ? kOpRandom : 0);
   size_t index = 0;
   python::for_each_item(tensors, [&](python::Object* address) {
-    add_tensor(recorder, known.parameters.at(index++), std::bit_cast<TensorPointer>(python::to_number(address)));
+    add_tensor(recorder, known.parameters.at(index++),
+               std::bit_cast<TensorPointer>(python::to_number(address)));
   });
 }
 

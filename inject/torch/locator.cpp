@@ -49,8 +49,9 @@ void Locator::place(Recorder& recorder, Operator& row, bool may_ask) {
     return;
   }
   const bool in_nodes_module = in_backward() && stack_->recomputed_modules == 0;
-  const Scope module = in_nodes_module ? recorder.scope(node_.scope)
-                                       : session_.scopes.of_modules(recorder, stack_->modules, may_ask);
+  const Scope module = in_nodes_module
+                           ? recorder.scope(node_.scope)
+                           : session_.scopes.of_modules(recorder, stack_->modules, may_ask);
   row.scope = session_.scopes.at_frame(recorder, module, stack_->user);
 }
 

@@ -40,7 +40,8 @@ Ref end_generated_kernel(Object* arguments) {
 Ref enter_graph(Object* roots) {
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
-  if (tracer.is_inside_operator() || !locator.look() || locator.stack().root || locator.in_backward()) {
+  if (tracer.is_inside_operator() || !locator.look() || locator.stack().root ||
+      locator.in_backward()) {
     return none();
   }
   if (Recorder* recorder = Recorder::get()) {

@@ -31,7 +31,8 @@ template <typename Struct>
 Struct struct_of_numbers(Object* tuple) {
   std::array<uint64_t, sizeof(Struct) / sizeof(uint64_t)> numbers{};
   size_t count = 0;
-  python::for_each_item(tuple, [&](Object* number) { numbers.at(count++) = python::to_number(number); });
+  python::for_each_item(tuple,
+                        [&](Object* number) { numbers.at(count++) = python::to_number(number); });
   return std::bit_cast<Struct>(numbers);
 }
 
@@ -47,7 +48,8 @@ Ref peek_words(Object* arguments) {
   unpack(arguments, "KK", &address, &count);
   const std::string bytes = read_memory(address, count * sizeof(int64_t));
   std::vector<int64_t> words(bytes.size() / sizeof(int64_t));
-  for (size_t i = 0; i < words.size(); ++i) words[i] = field_at<int64_t>(bytes.data(), i * sizeof(int64_t));
+  for (size_t i = 0; i < words.size(); ++i)
+    words[i] = field_at<int64_t>(bytes.data(), i * sizeof(int64_t));
   return numbers_to_list(words);
 }
 
@@ -91,7 +93,8 @@ Ref observe(Object* arguments) {
     return nullptr;
   };
   const auto on_end = [](const Call& call, void*) { tell_observer(call, "end"); };
-  const uint64_t handle = library.add_thread_callback({static_cast<CallKind>(kind), on_start, on_end, true});
+  const uint64_t handle =
+      library.add_thread_callback({static_cast<CallKind>(kind), on_start, on_end, true});
   Object* result = api.PyObject_CallObject(action, nullptr);
   library.remove_callback(handle);
   return Ref(result);

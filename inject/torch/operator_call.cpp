@@ -12,7 +12,8 @@ void KnownOperator::intern_names(Recorder& recorder) {
   if (name != 0) return;
   name = recorder.intern(schema->name);
   overload = recorder.intern(schema->overload);
-  for (const Argument& argument : schema->arguments) arguments.push_back(recorder.intern(argument.name));
+  for (const Argument& argument : schema->arguments)
+    arguments.push_back(recorder.intern(argument.name));
 }
 
 void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
@@ -32,7 +33,8 @@ void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
   }
   if (schema_->treatment != Treatment::record) read_collective(recorder, values);
   for (size_t i = 0; i < values.size(); ++i) {
-    if (schema_->arguments[i].is_tensor || schema_->guessed) read_tensors(recorder, known.arguments[i], i, values);
+    if (schema_->arguments[i].is_tensor || schema_->guessed)
+      read_tensors(recorder, known.arguments[i], i, values);
   }
   top_two_.clear();
   if (schema_->choice_dimension >= 0 && recorder.options().samples != 0) read_choice(values);
@@ -47,7 +49,8 @@ void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
   uint32_t count = 0;
   for_each_tensor(values[index], count, [&](TensorPointer tensor, uint32_t place) {
     const TensorFacts facts = inspect(tensor);
-    Operand& operand = add_operand(reads ? event_.inputs : event_.outputs, facts, event_, recorder, session_.storages);
+    Operand& operand = add_operand(reads ? event_.inputs : event_.outputs, facts, event_, recorder,
+                                   session_.storages);
     operand.value.name = name;
     operand.value.index = place;
     if (reads && writes) event_.outputs.push_back(operand);
@@ -75,9 +78,11 @@ void OperatorCall::read_choice(std::span<const IValue> values) {
   const bool flattens = !given.is(object_layout.tag_int);
   int64_t dimension = flattens ? -1 : given.as<int64_t>();
   if (dimension < 0) dimension += rank;
-  const int64_t chosen = schema_->choice_count < 0 ? 1 : values[schema_->choice_count].as<int64_t>();
+  const int64_t chosen =
+      schema_->choice_count < 0 ? 1 : values[schema_->choice_count].as<int64_t>();
   if (dimension < 0 || dimension >= rank || chosen < 1 || chosen >= scores.sizes[dimension]) return;
-  const auto row_bytes = static_cast<uint64_t>(scores.sizes[dimension]) * dtype_info(scores.dtype).size;
+  const auto row_bytes =
+      static_cast<uint64_t>(scores.sizes[dimension]) * dtype_info(scores.dtype).size;
   if (!flattens || row_bytes == input.layout->bytes) top_two_ = top_two(scores, dimension, chosen);
 }
 
@@ -105,7 +110,8 @@ bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
   for (size_t i = 0; i < results.size(); ++i) {
     for_each_tensor(results[i], count, [&](TensorPointer tensor, uint32_t index) {
       real &= (dispatch_keys(tensor) & object_layout.wrapper_keys) == 0;
-      read_result(recorder, tensor, index, i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
+      read_result(recorder, tensor, index,
+                  i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
     });
   }
   if (!top_two_.empty() && !results.empty()) add_top_two(recorder);
@@ -132,7 +138,8 @@ void OperatorCall::note_copies_in_flight(Recorder& recorder) {
 
 void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
                                std::string_view garbage) {
-  Operand& result = add_operand(event_.outputs, inspect(tensor), event_, recorder, session_.storages);
+  Operand& result =
+      add_operand(event_.outputs, inspect(tensor), event_, recorder, session_.storages);
   const auto written = std::ranges::find(written_, tensor, &Written::tensor);
   if (written == written_.end()) {
     result.value.index = index;

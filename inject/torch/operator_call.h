@@ -33,12 +33,14 @@ class OperatorCall {
     StoragePointer storage;
   };
 
-  void read_tensors(Recorder& recorder, StringId name, size_t index, std::span<const IValue> values);
+  void read_tensors(Recorder& recorder, StringId name, size_t index,
+                    std::span<const IValue> values);
   void read_collective(Recorder& recorder, std::span<const IValue> values);
   void read_choice(std::span<const IValue> values);
   void add_top_two(Recorder& recorder);
   void note_copies_in_flight(Recorder& recorder);
-  void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index, std::string_view garbage);
+  void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
+                   std::string_view garbage);
 
   Session& session_;
   OpEvent& event_;

@@ -49,7 +49,8 @@ Schema parse_schema(Object* description) {
   python::unpack(description, "sss(bb)(bb)bObi(iii)iOO", &name, &overload, &treatment,
                  &schema.composite.host, &schema.composite.cuda, &schema.autocast.host,
                  &schema.autocast.cuda, &schema.random, &gates, &schema.hidden_writes,
-                 &schema.group, &schema.choice_dimension, &schema.choice_count, &schema.choice_gate, &schema.non_blocking, &arguments, &garbage);
+                 &schema.group, &schema.choice_dimension, &schema.choice_count, &schema.choice_gate,
+                 &schema.non_blocking, &arguments, &garbage);
   schema.name = name;
   schema.overload = overload;
   schema.treatment = parse_enumerator<Treatment>(
@@ -57,7 +58,8 @@ Schema parse_schema(Object* description) {
   python::for_each_item(gates, [&](Object* gate) {
     schema.random_gates.push_back(static_cast<int>(python::to_number(gate)));
   });
-  python::for_each_item(arguments, [&](Object* one) { schema.arguments.push_back(parse_argument(one)); });
+  python::for_each_item(arguments,
+                        [&](Object* one) { schema.arguments.push_back(parse_argument(one)); });
   schema.garbage = parse_texts(garbage);
   return schema;
 }
@@ -76,7 +78,9 @@ const Schema* Schemas::find(const Call& call, bool may_ask) {
   if (!may_ask) return &guess(*name, call.inputs().size());
   lock.unlock();
   const python::Gil gil;
-  return &add(call_hook("describe", python::build("(ss)", name->first.c_str(), name->second.c_str())).get());
+  return &add(
+      call_hook("describe", python::build("(ss)", name->first.c_str(), name->second.c_str()))
+          .get());
 }
 
 void Schemas::learn_all() {

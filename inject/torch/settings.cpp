@@ -20,7 +20,8 @@ StringId Settings::current(Recorder& recorder, bool is_cuda, int autocast, bool 
   const bool flushes = !is_cuda && flushes_denormals();
   const auto [row, is_new] = rows_.try_emplace({is_cuda, autocast, flushes});
   if (is_new) {
-    const std::string dtype = autocast == kNoAutocast ? "null" : '"' + scalar_types.at(autocast).name + '"';
+    const std::string dtype =
+        autocast == kNoAutocast ? "null" : '"' + scalar_types.at(autocast).name + '"';
     row->second = recorder.intern("{" + (is_cuda ? cuda_ : host_) + "\"autocast\":" + dtype +
                                   ",\"flush_denormal\":" + (flushes ? "true}" : "false}"));
   }

@@ -76,9 +76,12 @@ Kind classify_frame(std::string_view file, std::string_view function) {
     file.remove_prefix(torch_folder().size());
     rules = kTorchFrames;
   }
-  return std::ranges::find_if(rules, [&](const FrameRule& rule) {
-           return glob_matches(rule.file, file) && glob_matches(rule.function, function);
-         })->kind;
+  return std::ranges::find_if(rules,
+                              [&](const FrameRule& rule) {
+                                return glob_matches(rule.file, file) &&
+                                       glob_matches(rule.function, function);
+                              })
+      ->kind;
 }
 
 }  // namespace
@@ -103,7 +106,8 @@ StackReader::Kind StackReader::kind_of(python::Object* code) {
   python::Object* file = python::file_name_of(code);
   python::Object* function = python::function_name_of(code);
   if (known.code != code || known.file_name != file || known.function_name != function) {
-    known = {code, file, function, classify_frame(python::to_text(file), python::to_text(function))};
+    known = {code, file, function,
+             classify_frame(python::to_text(file), python::to_text(function))};
   }
   return known.kind;
 }

@@ -13,7 +13,7 @@ namespace numtrace::torch {
 
 struct Stack {
   bool has_frames = false;
-  bool hidden = false;  // A compiler, an import of torch's or a data loader is at work.
+  bool hidden = false;      // A compiler, an import of torch's or a data loader is at work.
   python::Frame user;       // The innermost frame that is not in torch itself.
   python::Frame generated;  // Inductor's code, if it is nearer than that.
   python::Frame root;       // The call of the outermost module.

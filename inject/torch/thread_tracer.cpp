@@ -30,7 +30,8 @@ int64_t keys_of_tensors(const Schema& schema, std::span<const IValue> values) {
   for (size_t i = 0; i < values.size(); ++i) {
     if (!schema.arguments[i].is_tensor && !schema.guessed) continue;
     uint32_t count = 0;
-    for_each_tensor(values[i], count, [&](TensorPointer tensor, uint32_t) { keys |= dispatch_keys(tensor); });
+    for_each_tensor(values[i], count,
+                    [&](TensorPointer tensor, uint32_t) { keys |= dispatch_keys(tensor); });
   }
   return keys;
 }
@@ -101,8 +102,10 @@ KnownOperator* ThreadTracer::find_operator(const Call& call) {
 bool ThreadTracer::looks_through(const Call& call, const Schema& schema, int64_t keys) {
   if (schema.treatment == Treatment::ignore) return true;
   const bool is_cuda = (keys & object_layout.cuda_key) != 0;
-  const int64_t autocast_key = is_cuda ? object_layout.cuda_autocast_key : object_layout.host_autocast_key;
-  if (schema.autocast.on(is_cuda) && (keys & autocast_key) != 0 && autocast_type(is_cuda) != kNoAutocast) {
+  const int64_t autocast_key =
+      is_cuda ? object_layout.cuda_autocast_key : object_layout.host_autocast_key;
+  if (schema.autocast.on(is_cuda) && (keys & autocast_key) != 0 &&
+      autocast_type(is_cuda) != kNoAutocast) {
     casting_ = &call;
     casting_to_ = autocast_type(is_cuda);
     return true;
@@ -150,7 +153,8 @@ void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool i
   at_end_ = AtEnd::record;
 }
 
-bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors, const char* arguments) {
+bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors,
+                                const char* arguments) {
   Recorder* recorder = is_inside_operator() ? nullptr : admit();
   if (recorder == nullptr) return false;
   int64_t keys = 0;
@@ -198,7 +202,8 @@ void ThreadTracer::end_operator(const Call& call) {
     return;
   }
   const OpId op = recorder->end(event_);
-  if (call.sequence() >= 0) session_.links.add(library.thread_id(), call.sequence(), {event_.row.scope, op});
+  if (call.sequence() >= 0)
+    session_.links.add(library.thread_id(), call.sequence(), {event_.row.scope, op});
 }
 
 void ThreadTracer::note_unseen_writes(const Call& call, const Schema& schema) {

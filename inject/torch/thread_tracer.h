@@ -15,7 +15,10 @@ class ThreadTracer {
   static ThreadTracer& get();
 
   explicit ThreadTracer(Session& session)
-      : session_(session), locator_(session), operator_call_(session, event_), kernel_call_(session, event_) {}
+      : session_(session),
+        locator_(session),
+        operator_call_(session, event_),
+        kernel_call_(session, event_) {}
 
   void begin(const Call& call);
   void end(const Call& call);

@@ -1,4 +1,4 @@
-"""Two steps of a model with parallel branches; --faulty spoils four of them, each in its own way."""
+"""Two steps of a model with parallel branches; --faulty spoils four, each in its own way."""
 
 import sys
 
