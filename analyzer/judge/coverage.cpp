@@ -27,9 +27,12 @@ Filing file_node(const Graph& graph, const Node& node, bool matched, bool resize
     }
   }
   const auto counts = [&](Index tensor) { return standing[tensor] != Standing::unchecked; };
-  if (std::ranges::any_of(outputs, counts) || (matched && outputs.empty())) return {};
+  // An operator without results, such as .item(), is as well compared as what it reads.
+  if (std::ranges::any_of(outputs.empty() && matched ? graph.inputs(node) : outputs, counts))
+    return {};
   if (resized) return {Heading::one_sided, "its data has another size in the other run"};
   if (!matched) return {Heading::one_sided, "it has no counterpart"};
+  if (outputs.empty()) return {Heading::skipped, "no tensor of it was read"};
   const std::string& reason = graph.words.text(graph.value(outputs[0]).reason);
   return {Heading::skipped,
           reason.empty() ? "its counterpart's result was not read" : std::string_view(reason)};

@@ -76,7 +76,7 @@ void replay_operator(const CapturedOperator& captured, Replay& replay) {
   recorder->end(event);
   for (const Operand& output : event.outputs) {
     if (!output.storage || output.layout->on_host() || output.use == Use::maybe_written) continue;
-    output.storage->replayed = true;
+
     recorder->note_device_storage(output.storage);
   }
 }
@@ -92,6 +92,13 @@ void add_operator_step(Graph& graph, const OpEvent& event, std::vector<uint32_t>
   for (Operand& input : captured->event.inputs) detach_from_host(input, true, *captured, *recorder);
   for (Operand& output : captured->event.outputs) {
     detach_from_host(output, false, *captured, *recorder);
+  }
+  for (const auto* operands : {&event.inputs, &event.outputs}) {
+    for (const Operand& operand : *operands) {
+      const bool is_on_device =
+          operand.storage && operand.storage->base != nullptr && !operand.layout->on_host();
+      if (is_on_device) recorder->note_graph_storage(operand.storage);
+    }
   }
   graph.add_step([captured](Replay& replay) { replay_operator(*captured, replay); });
 }

@@ -189,7 +189,7 @@ void LaunchObserver::record_work(const ApiFunction& function, const ApiCall& cal
 
 void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call) {
   // It may write through addresses that are not among its arguments.
-  if (call.launch.kind == LaunchKind::kernel) recorder.distrust_fingerprints();
+  recorder.distrust_fingerprints();
   const auto graph = session_.captures.of_stream({call.context, call.stream});
   if (!locate(recorder, event.row)) {
     if (graph) graph->incomplete = true;

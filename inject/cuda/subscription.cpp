@@ -3,8 +3,10 @@
 #include <cupti.h>
 #include <glob.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <array>
+#include <atomic>
 #include <vector>
 
 #include "inject/cuda/driver.h"
@@ -17,6 +19,9 @@ namespace {
 
 // Well above the ids of CUDA 13.
 constexpr uint32_t kCallbackIds = 2048;
+
+// In a forked child, the observer's pinned memory is not mapped.
+std::atomic<bool> is_orphaned{false};
 
 struct Subscription {
   Observer& observer;
@@ -89,7 +94,7 @@ void report_call(Observer& observer, const ApiFunction& function, const CUpti_Ca
 
 void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
-  if (OwnCalls::active()) return;
+  if (is_orphaned || OwnCalls::active()) return;
   const OwnCalls own;
   const auto& subscription = *static_cast<const Subscription*>(user);
   contained([&] {
@@ -106,6 +111,11 @@ void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_Callbac
 }  // namespace
 
 std::string subscribe(Observer& observer) {
+  try {
+    driver();  // Callbacks count on it.
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
   void* library = open_cupti();
   decltype(&cuptiSubscribe) cupti_subscribe = nullptr;
   decltype(&cuptiEnableCallback) enable = nullptr;
@@ -123,6 +133,8 @@ std::string subscribe(Observer& observer) {
     return "another tool, such as a profiler or a debugger, is using CUPTI";
   }
   if (result != CUPTI_SUCCESS) return "CUPTI failed to start, with error " + std::to_string(result);
+
+  pthread_atfork(nullptr, nullptr, [] { is_orphaned = true; });
 
   // Going by name covers the calls that were added after this library was built.
   bool sees_launches = false;

@@ -29,6 +29,11 @@ void TensorReader::set_blindness(std::string reason) {
   blindness_ = std::move(reason);
 }
 
+bool TensorReader::is_blind() {
+  const std::lock_guard lock(mutex_);
+  return !blindness_.empty();
+}
+
 void TensorReader::declare_blindness() {
   std::call_once(blindness_declared_, [this] {
     const std::lock_guard lock(mutex_);
@@ -40,11 +45,8 @@ void TensorReader::declare_blindness() {
 
 void TensorReader::prepare() {
   if (OwnCalls::active()) return;  // In a callback of CUPTI's, for a replay.
-  {
-    // Without launches in view, neither are collectives. It also means a driver is loaded.
-    const std::lock_guard lock(mutex_);
-    if (!blindness_.empty()) return;
-  }
+  // Without launches in view, neither are collectives, and there may be no driver.
+  if (is_blind()) return;
   const OwnCalls own;
   try {
     CUcontext context = nullptr;
@@ -58,6 +60,10 @@ void TensorReader::prepare() {
 
 void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads) {
   declare_blindness();
+  // A launch that nobody sees may change these tensors before their next reader.
+  if (Recorder* recorder = Recorder::get_if_started(); recorder != nullptr && is_blind()) {
+    recorder->distrust_fingerprints();
+  }
   const auto is_usual = [&](const DeviceRead& read) { return read.device == event.device; };
   if (std::ranges::all_of(reads, is_usual)) {
     read_on(event.device, static_cast<CUstream>(event.stream), reads);

@@ -26,6 +26,7 @@ class TensorReader final : public DeviceReader {
 
  private:
   void read_on(int device, CUstream stream, std::span<const DeviceRead> reads);
+  bool is_blind();
   void declare_blindness();
 
   Session& session_;

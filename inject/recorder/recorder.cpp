@@ -262,6 +262,17 @@ std::shared_ptr<Storage> Recorder::device_storage_at(const void* address) {
   return storage && byte < found->first + storage->bytes ? storage : nullptr;
 }
 
+void Recorder::note_graph_storage(const std::shared_ptr<Storage>& storage) {
+  const std::lock_guard lock(mutex_);
+  graph_storages_[{storage->base, storage->bytes}] = storage;
+}
+
+std::shared_ptr<Storage> Recorder::graph_storage(const void* base, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto found = graph_storages_.find({base, bytes});
+  return found == graph_storages_.end() ? nullptr : found->second.lock();
+}
+
 void Recorder::answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint) {
   const std::lock_guard lock(mutex_);
   spool_.add_fingerprint(ticket, fingerprint);

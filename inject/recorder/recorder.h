@@ -76,6 +76,9 @@ class Recorder {
   void note_device_storage(const std::shared_ptr<Storage>& storage);
   // The latest device storage known to hold this address.
   std::shared_ptr<Storage> device_storage_at(const void* address);
+  // A captured graph goes on using this storage's memory, under whatever storage wraps it later.
+  void note_graph_storage(const std::shared_ptr<Storage>& storage);
+  std::shared_ptr<Storage> graph_storage(const void* base, uint64_t bytes);
 
   // Answers to the tickets of a DeviceRead. A snapshot is in row-major order.
   void answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
@@ -112,6 +115,7 @@ class Recorder {
   std::vector<std::pair<int, const void*>> streams_;
   std::unordered_map<pid_t, uint32_t> threads_;
   std::map<const std::byte*, std::weak_ptr<Storage>> device_storages_;
+  std::map<std::pair<const void*, uint64_t>, std::weak_ptr<Storage>> graph_storages_;
 };
 
 }  // namespace numtrace

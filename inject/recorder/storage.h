@@ -60,9 +60,8 @@ class Storage {
   const uint64_t id;
   const void* const base;
   const uint64_t bytes;
-  std::atomic<bool> exposed{false};   // Code that is not traced can write it.
-  std::atomic<bool> blank{false};     // It was allocated without being filled.
-  std::atomic<bool> replayed{false};  // A CUDA graph writes it.
+  std::atomic<bool> exposed{false};  // Code that is not traced can write it.
+  std::atomic<bool> blank{false};    // It was allocated without being filled.
 
  private:
   uint64_t history_;

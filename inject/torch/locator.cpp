@@ -6,18 +6,16 @@ namespace numtrace::torch {
 
 bool Locator::look() {
   stack_ = &reader_.read();
-  if (stack_->has_frames || in_backward()) return !stack_->hidden;
+  if (stack_->has_frames || in_backward() || is_autograd_thread_) return !stack_->hidden;
   // Such threads do parts of an operator or a collective that another thread has recorded.
   return !library.in_parallel_region() && !session_.seen_collective;
 }
 
-bool Locator::may_ask() const {
-  return (is_programs_thread_ || !in_backward()) && python::Frame::current();
-}
+bool Locator::may_ask() const { return !is_autograd_thread_ && python::Frame::current(); }
 
 void Locator::keep_count(Recorder& recorder) {
   if (may_ask()) session_.introduce(recorder);
-  if (in_backward()) return;
+  if (in_backward() || is_autograd_thread_) return;
   // A compiled optimizer opens no range, so its step is over once its frames are gone.
   if (stack_->in_optimizer && optimizer_step_ == nullptr) {
     session_.seen_compiled_optimizer = in_compiled_step_ = true;
@@ -36,7 +34,7 @@ void Locator::begin_root_call(Recorder& recorder, python::Object* root) {
 }
 
 Phase Locator::phase(const Recorder& recorder) const {
-  if (in_backward() || stack_->in_backward) return Phase::backward;
+  if (in_backward() || is_autograd_thread_ || stack_->in_backward) return Phase::backward;
   if (stack_->in_optimizer && !stack_->in_closure) return Phase::optimizer;
   return recorder.seen_root_call() ? Phase::forward : Phase::setup;
 }
@@ -57,7 +55,7 @@ void Locator::place(Recorder& recorder, Operator& row, bool may_ask) {
 
 void Locator::begin_evaluation(const Call& call) {
   // On the host, backward runs on the thread that asked for it.
-  if (!in_backward()) is_programs_thread_ = static_cast<bool>(python::Frame::current());
+  if (!in_backward()) is_autograd_thread_ = !python::Frame::current();
   evaluations_.push_back(&call);
 }
 

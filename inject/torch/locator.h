@@ -39,7 +39,9 @@ class Locator {
   Session& session_;
   StackReader reader_;
   const Stack* stack_ = nullptr;
-  bool is_programs_thread_ = false;
+  // One of the engine's own. It also runs the callbacks at the end of a backward pass, in which
+  // DistributedDataParallel copies the reduced gradients.
+  bool is_autograd_thread_ = false;
   std::vector<const Call*> evaluations_;
   ForwardLink node_;
   const Call* optimizer_step_ = nullptr;

@@ -39,11 +39,11 @@ bool holds_same_memory(StoragePointer pointer, const Storage& storage) {
   return storage.base == storage_base(pointer) && storage.bytes == storage_bytes(pointer);
 }
 
-// After each replay of a CUDA graph, torch.compile wraps its outputs' memory in new storages.
-std::shared_ptr<Storage> replayed_storage(StoragePointer pointer) {
+// torch.compile wraps the memory of a CUDA graph's inputs and outputs in new storages.
+std::shared_ptr<Storage> graph_storage(StoragePointer pointer) {
   Recorder* recorder = Recorder::get_if_started();
-  auto storage = recorder != nullptr ? recorder->device_storage_at(storage_base(pointer)) : nullptr;
-  return storage && storage->replayed && holds_same_memory(pointer, *storage) ? storage : nullptr;
+  if (recorder == nullptr) return nullptr;
+  return recorder->graph_storage(storage_base(pointer), storage_bytes(pointer));
 }
 
 void inspect_device(TensorPointer tensor, Layout& layout) {
@@ -104,7 +104,7 @@ std::shared_ptr<Storage> StorageTable::find(StoragePointer pointer) {
     if (new_bytes_ > kSweepCostInBytes * (survivors_ + kFewStorages)) crowded_ = true;
   }
   if (!storage || !holds_same_memory(pointer, *storage)) {
-    storage = replayed_storage(pointer);
+    storage = graph_storage(pointer);
     if (!storage)
       storage = std::make_shared<Storage>(storage_base(pointer), storage_bytes(pointer));
   }

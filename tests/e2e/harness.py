@@ -23,11 +23,17 @@ def environment(extra=None):
     return {name: str(value) for name, value in env.items() if value is not None}
 
 
+def activation(command):
+    """conda-forge's Inductor 2.6 and 2.7 fail unless their environment is named."""
+    pythons = [Path(word) for word in map(str, command) if word.endswith("/bin/python")]
+    return {"CONDA_PREFIX": pythons[0].parents[1]} if pythons else {}
+
+
 def run(*command, env=None, cwd=None, status=0, **options):
     """Runs a command to its end and asserts its exit status, unless `status` is None."""
     done = subprocess.run(
         [str(word) for word in command],
-        env=environment(env),
+        env=environment(activation(command) | (env or {})),
         cwd=cwd,
         capture_output=True,
         text=True,

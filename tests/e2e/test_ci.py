@@ -62,7 +62,7 @@ def test_the_action_passes_what_is_accepted(torch, baseline, tmp_path):
 def test_the_files_of_two_nodes_become_one_baseline(torch, tmp_path):
     (tmp_path / "srun").write_text(
         "export SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=2\n"
-        'for node in 0 1; do SLURM_NODEID=$node SLURM_PROCID=$node "$@"; done'
+        'for node in 0 1; do SLURM_NODEID=$node SLURM_PROCID=$node "$@" & done; wait'
     )
     options = ["--baseline=main.h5", "--update-baseline", "--launcher", "sh srun"]
     numtrace_ci(*options, "--", *torch.python("count_up.py", "3"), cwd=tmp_path)

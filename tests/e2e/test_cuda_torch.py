@@ -53,6 +53,19 @@ def test_operators_are_traced_without_cupti(numtrace, record):
     assert numtrace.diff(blind, record("train", snapshot="op=addmm,step=1")).verdict == "identical"
 
 
+def test_without_cupti_the_reader_of_a_changed_tensor_reads_it_anew(numtrace, record):
+    blind = record("hand_written", switches="cupti_taken")
+    process = read_process(blind.path)
+    tanh, total = (
+        next(op for op in process.operators if process.strings[op.name] == name)
+        for name in ("aten::tanh", "aten::sum")
+    )
+    written = process.values[tanh.first_value + tanh.input_count]
+    doubled = process.values[total.first_value]
+    sums = [process.fingerprints[value.fingerprint].sum for value in (written, doubled)]
+    assert sums[1] == 2 * sums[0] != 0
+
+
 @pytest.mark.parametrize(("kernel", "module"), [("shift", "1"), ("scale", "")])
 def test_a_launch_outside_operators_is_blamed(numtrace, record, kernel, module):
     diff = numtrace.diff(record("hand_written"), record("hand_written", fault=f"{kernel}:0"))
@@ -81,6 +94,9 @@ def test_a_graphed_run_equals_an_ungraphed_one(numtrace, record):
     source = graphed.values[last_copy.first_value + last_copy.input_count - 1]
     writer = graphed.values[graphed.writers[source.first_writer].value]
     assert graphed.operators[writer.op].graph_replay == 103
+    *_, fed, _ = (op for op in graphed.operators if op.graph_replay == 103)
+    writer = graphed.values[graphed.writers[graphed.values[fed.first_value].first_writer].value]
+    assert graphed.operators[writer.op].step == fed.step - 1
     assert numtrace.diff(record("eager"), record("graph")).verdict == "identical"
 
 

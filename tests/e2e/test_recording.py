@@ -155,6 +155,11 @@ def test_backward_on_another_thread_is_linked_to_its_forward(ops):
     assert cosine.thread != sine.thread
 
 
+def test_a_final_callback_on_the_engines_thread_is_part_of_backward(ops):
+    callback = ops.named("sinc").only
+    assert (callback.phase, callback.thread != ops[0].thread) == ("backward", True)
+
+
 def test_a_thread_without_python_is_recorded(ops):
     assert [op.outputs[0].fingerprint.pos_inf_count for op in ops.named("erfinv")] == [0, 2]
     assert names(ops.named("erfinv")[-1].inputs) == ["self"]

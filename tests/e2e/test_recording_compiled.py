@@ -8,7 +8,7 @@ from operators import COMPILED, contents, read_operators
 
 
 def record(numtrace, torch, what, *flags, cache=None):
-    env = {"TORCHINDUCTOR_COMPILE_THREADS": 1, "CONDA_PREFIX": torch.prefix}
+    env = {"TORCHINDUCTOR_COMPILE_THREADS": 1}
     if cache:
         env["TORCHINDUCTOR_CACHE_DIR"] = cache
     return numtrace.record(torch.python("compiled_training.py", what), *flags, env=env)

@@ -181,7 +181,7 @@ def test_names_stay_text(reports, hostile):
 
 def test_printed_commands_keep_their_words(numtrace, hostile):
     report = numtrace.diff(*hostile).report
-    words = run("bash", "-c", "printf '%s\\0' " + report["next"][1]).stdout.split("\0")[:-1]
+    words = run("bash", "-c", "printf '%s\\0' " + report["next"][2]).stdout.split("\0")[:-1]
     assert words[words.index("--") + 1 :] == report["runs"]["b"]["command"]
 
 

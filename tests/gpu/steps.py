@@ -2,8 +2,9 @@
 
 import json
 import os
-import re
 import shutil
+import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,10 +90,15 @@ def without_pytorch(bench):
     if not nvcc:
         raise Skipped("no nvcc")
 
+    # A toolkit may lack CUPTI, but PyTorch's wheels bring it.
+    cupti = Path(sysconfig.get_path("purelib")).glob("nvidia/*/lib/libcupti.so.1*")
+    folders = [os.environ.get("LD_LIBRARY_PATH"), *(str(path.parent) for path in cupti)]
+    env = {"LD_LIBRARY_PATH": ":".join(filter(None, folders))}
+
     def build_and_record(name):
         flags = ["--use_fast_math"] * (name == "fast")
         run(nvcc, "-arch=native", *flags, HERE / "rotary.cu", "-o", name)
-        return bench.record_command(name, [f"./{name}"], "--cuda-buffers", "auto")
+        return bench.record_command(name, [f"./{name}"], "--cuda-buffers", "auto", env=env)
 
     bench.blame(*together(build_and_record, "exact", "fast"), "embed(")
     return "embed() is blamed"
@@ -101,13 +107,16 @@ def without_pytorch(bench):
 @step(60)
 def collectives(bench):
     """DistributedDataParallel runs to its end, twice alike."""
-    gpus = len(re.findall("^GPU", run("nvidia-smi", "-L"), re.MULTILINE)) if bench.on_gpu else 2
+    count = "import torch; print(torch.cuda.device_count())"
+    gpus = int(run(sys.executable, "-c", count)) if bench.on_gpu else 2
     ranks = min(gpus, 2)
     a, b = together(
         lambda name: bench.record_command(name, bench.workload("distributed", ranks=ranks)), *"ab"
     )
     bench.diff(a, b, "identical")
     require("allreduce" in bench.numtrace("show", a.path, "-s", "op=c10d*"), "no all-reduce")
+    copies = bench.numtrace("show", a.path, "-s", "op=copy_,phase=backward")
+    require("aten::copy_" in copies, "the copies of the reduced gradients were not recorded")
     return f"{'NCCL' if bench.on_gpu else 'gloo'}, {'2 ranks' if ranks == 2 else 'only 1 rank'}"
 
 

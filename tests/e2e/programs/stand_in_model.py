@@ -59,7 +59,7 @@ def hand_written():
 
 
 def rewrapped(x):
-    """The same memory in a new storage, as torch.compile's graphs return it."""
+    """The same memory in a new storage, as torch.compile's graphs take and return it."""
     storage = torch._C._construct_storage_from_data_pointer(x.data_ptr(), x.device, x.nbytes)
     return torch.empty(0).set_(storage)
 
@@ -80,7 +80,7 @@ def decode(graphed):
             y = rewrapped(y)
         else:
             y = model(x)
-        x.copy_(y)
+        (rewrapped(x) if graphed else x).copy_(y)
     print(x.sum().item())
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import threading
 
 import torch
@@ -110,6 +111,28 @@ def without_python():
     scripted(torch.ones(2))
 
 
+class Nested(torch.autograd.Function):
+    """From a depth of 60 on, the engine goes on in a thread of its own, as it does for a GPU."""
+
+    @staticmethod
+    def forward(ctx, x):
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        if threading.get_ident() != threading.main_thread().ident:
+            last_words = functools.partial(torch.sinc, gradient)
+            torch.autograd.Variable._execution_engine.queue_callback(last_words)
+        else:
+            with torch.enable_grad():
+                Nested.apply(torch.ones((), requires_grad=True)).backward()
+        return gradient
+
+
+def final_callback():
+    Nested.apply(torch.ones((), requires_grad=True)).backward()
+
+
 class Rows(torch.utils.data.Dataset):
     def __len__(self):
         return 2
@@ -139,3 +162,4 @@ if __name__ == "__main__":
     settings()
     backward_elsewhere()
     without_python()
+    final_callback()
