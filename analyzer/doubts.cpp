@@ -124,6 +124,11 @@ void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessCompariso
   if (const Resize* resize = first_of(parts, &Judgement::first_resize))
     doubt_sizes(*resize, result);
   remark_on_modes(parts, result);
+  const Place* draw = first_of(parts, &Judgement::unused_draw);
+  if (draw != nullptr && result.findings.empty()) {
+    result.remarks.push_back(
+        fmt::format("{} drew other numbers during setup, which nothing used afterwards", draw->op));
+  }
   const bool has_findings = !result.findings.empty();
   for (const ProcessComparison& part : parts) doubt_extent(runs, part, result);
   for (size_t side = 0; side < 2; ++side)

@@ -115,6 +115,9 @@ Cause assign_blame(const Graphs& graphs, const Alignment& alignment, const Stand
   cause.provisional =
       finding.kind == FindingKind::argument ||
       (finding.kind != FindingKind::input && !is_one_to_one(graphs, alignment, region));
+  const auto is_setup = [](const Operator& op) { return op.phase == Phase::setup; };
+  cause.unused = finding.kind == FindingKind::random && finding.place.phase == Phase::setup &&
+                 !std::ranges::all_of(graphs[lead]->window.ops, is_setup);
   for (const Index output : region.outputs[lead]) {
     const Operator& op = *graphs[lead]->node_of(output).op;
     if (op.kind != OpKind::collective) continue;

@@ -44,6 +44,11 @@ CauseId CauseTracker::add(Cause cause) {
   return static_cast<CauseId>(causes_.size() - 1);
 }
 
+CauseId CauseTracker::earliest() const {
+  const auto found = std::ranges::find(causes_, false, &Cause::unused);
+  return found == causes_.end() ? kNone : static_cast<CauseId>(found - causes_.begin());
+}
+
 bool CauseTracker::any_stands() const {
   return std::ranges::any_of(causes_,
                              [](const Cause& cause) { return cause.is_flip() || cause.stands(); });
@@ -57,6 +62,7 @@ void CauseTracker::follow(const Visit& visit, const Error& expected, bool is_ori
     known.cause = kNone;
     return;
   }
+  cause.unused &= visit.node.op->phase == Phase::setup;
   if (visit.tensor.is_output && known.hops <= kLongestDetour) ++known.hops;
   if (visit.leaves_the_trace || known.hops > kLongestDetour) cause.provisional = false;
   cause.parted |= parts_the_runs(cause, visit);
@@ -67,6 +73,7 @@ void CauseTracker::finish(Judgement& judgement) {
   for (size_t index = was_filed ? 1 : 0; index < causes_.size(); ++index) {
     const Cause& cause = causes_[index];
     if (cause.is_flip() && !judgement.harmless_flip) judgement.harmless_flip = cause.finding.place;
+    if (cause.unused && !judgement.unused_draw) judgement.unused_draw = cause.finding.place;
     const bool replaces = !memory_.cause || (!memory_.cause->stands() && cause.stands());
     if (replaces && (cause.stands() || cause.is_flip())) memory_.cause = cause;
     if (!cause.stands()) continue;

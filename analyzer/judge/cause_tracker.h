@@ -27,7 +27,7 @@ class CauseTracker {
   CauseId add(Cause cause);
   [[nodiscard]] const std::vector<Cause>& all() const { return causes_; }
   // The cause to hold answerable for error that came by unrecorded ways, or kNone.
-  [[nodiscard]] CauseId earliest() const { return causes_.empty() ? kNone : 0; }
+  [[nodiscard]] CauseId earliest() const;
   // Whether there is a cause that has not been set aside, so far.
   [[nodiscard]] bool any_stands() const;
   // Updates `known`, which has a cause, and that cause. `expected` is what the inputs passed on.

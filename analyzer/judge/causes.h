@@ -22,13 +22,17 @@ struct Cause {
   // The two runs may only be taking different routes to the same result.
   bool provisional = false;
   bool reconverged = false;
+  // Numbers drawn in setup that no later work has met, like initial weights under a checkpoint.
+  bool unused = false;
   bool parted = false;  // Of a flipped choice: the runs went different ways after it.
   // Where it came through a collective, another rank may be to blame.
   std::optional<TransferId> transfer;
   double absolute_error = 0;
 
   [[nodiscard]] bool is_flip() const { return finding.kind == FindingKind::amplified; }
-  [[nodiscard]] bool stands() const { return is_flip() ? parted : !(provisional && reconverged); }
+  [[nodiscard]] bool stands() const {
+    return is_flip() ? parted : !unused && !(provisional && reconverged);
+  }
 };
 
 // Adds a finding, or folds it into an earlier one that it repeats.

@@ -107,6 +107,8 @@ double expected_flips(const Situation& s) {
     return exact ? expected_choices(s) : 0;
   if (family == Family::kink_backward) return kink_crossings(s);
   if (family == Family::compare) return comparison_crossings(s);
+  // The gradient of a grid jumps from one pixel to the next.
+  if (family == Family::sample) return s.slot() == 1 ? s.out.count * sampling_shift(s) : 0;
   const bool rounds_quotient =
       family == Family::divide &&
       s.graph.words.text(s.node.op->overload).find("mode") != std::string::npos;
@@ -146,7 +148,8 @@ double flips_in_kernel(const Situation& s) {
 }  // namespace
 
 bool flips_are_noise(const Situation& s) {
-  return s.node.family == Family::kink_backward && expected_flips(s) > kManyFlips;
+  const bool has_kinks = s.node.family == Family::kink_backward || s.node.family == Family::sample;
+  return has_kinks && expected_flips(s) > kManyFlips;
 }
 
 double estimate_flips(const Situation& s) {
@@ -165,6 +168,8 @@ double estimate_flips(const Situation& s) {
     const Operand gradient = s.at(0);
     return std::hypot(gradient.peak(), gradient.rms() * std::sqrt(flips - 1));
   }
+  if (s.node.family == Family::sample)
+    return 2 * std::hypot(s.out.peak(), s.out.rms() * std::sqrt(flips - 1));
   const double jump = s.node.family == Family::compare ? 2 * s.out.peak() : stair_height(s);
   return jump * std::sqrt(flips);
 }

@@ -196,7 +196,9 @@ class WindowJudge {
                      blamed, known);
     }
     if (!pair->reset) note_escape(node, *pair);
-    if (is_news && !is_repeat(lead_, tensor)) report(node, *pair, expected, allowed, blamed);
+    const bool is_unused = known.cause != kNone && causes_.all()[known.cause].unused;
+    if (is_news && !is_unused && !is_repeat(lead_, tensor))
+      report(node, *pair, expected, allowed, blamed);
     if (pair->reset) known = {};
     mark_checked(lead_, tensor);
     mark_checked(1 - lead_, pair->tensor[1 - lead_]);

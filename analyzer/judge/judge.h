@@ -24,6 +24,7 @@ struct Judgement {
   std::vector<Cause> received;        // Errors that came through collectives.
   std::map<TransferId, double> sent;  // The absolute error that went into each.
   std::optional<Place> harmless_flip;
+  std::optional<Place> unused_draw;
   std::optional<PairRow> first_harmless;
   std::optional<PairRow> unexplained;  // A large difference after something that was not compared.
   std::optional<Resize> first_resize;

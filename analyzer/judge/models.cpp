@@ -112,6 +112,8 @@ Estimate estimate_error(const Situation& s) {
       return model_scan(s);
     case Family::resample:
       return model_resample(s);
+    case Family::sample:
+      return model_sample(s);
     case Family::matmul:
       return model_matmul(s);
     case Family::convolution:

@@ -105,6 +105,7 @@ Estimate model_spread(const Situation& s);
 Estimate model_scan(const Situation& s);
 Estimate model_scatter(const Situation& s);
 Estimate model_resample(const Situation& s);
+Estimate model_sample(const Situation& s);
 Estimate model_distance_loss(const Situation& s);
 Estimate model_matmul(const Situation& s);
 Estimate model_convolution(const Situation& s);
@@ -119,6 +120,9 @@ Estimate model_normalise(const Situation& s);
 Estimate model_normalise_backward(const Situation& s);
 Estimate model_attention(const Situation& s);
 Estimate model_attention_backward(const Situation& s);
+
+// How far, in pixels, the error of its grid moves the places that an operator samples.
+double sampling_shift(const Situation& s);
 
 // The part of Error::flip that this node's own decisions add.
 double estimate_flips(const Situation& situation);

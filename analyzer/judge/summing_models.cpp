@@ -89,6 +89,18 @@ Estimate model_resample(const Situation& s) {
   return {gain * (x.error() + x.norm * (s.summing(terms) + s.roundoff + weights))};
 }
 
+double sampling_shift(const Situation& s) {
+  const Operand image = s.named({"input", "self"});
+  const double pixels = std::max(s.size(image, -1), s.size(image, -2));
+  return (s.named({"grid"}).error_each() + s.accumulation) * pixels / 2;
+}
+
+// Neighbouring pixels may differ by as much as they are large.
+Estimate model_sample(const Situation& s) {
+  const double ratio = s.named({"input", "self"}).ratio() + s.named({"grad_output"}).ratio();
+  return {2 * s.out.norm * (ratio + sampling_shift(s) + s.roundoff)};
+}
+
 Estimate model_distance_loss(const Situation& s) {
   const Operand x = s.named({"self"});
   const Operand target = s.named({"target"});

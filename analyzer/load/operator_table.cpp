@@ -43,6 +43,7 @@ constexpr std::pair<Family, const char*> kFamilies[] = {
     {Family::spread, "var std var_mean std_mean norm linalg_vector_norm"},
     {Family::scan, "cumsum"},
     {Family::resample, "avg_pool* adaptive_avg_pool* upsample_* fft_*"},
+    {Family::sample, "*grid_sampler*"},
     {Family::matmul,
      "mm bmm addmm baddbmm addbmm mv addmv dot vdot matmul linear addmm_activation mkl_linear "
      "linear_pointwise mkldnn_linear scaled_mm grouped_mm"},

@@ -27,6 +27,7 @@ enum class Family : uint8_t {
   spread,  // Norms and variances.
   scan,
   resample,  // Pooling and interpolation, forward and backward.
+  sample,    // Interpolation at computed places, forward and backward.
   matmul,
   convolution,
   convolution_backward,
@@ -72,7 +73,8 @@ constexpr bool is_compound(Family family) {
          family == Family::normalise || family == Family::normalise_backward ||
          family == Family::mean || family == Family::spread || family == Family::attention ||
          family == Family::pool_choose || family == Family::scatter ||
-         family == Family::distance_loss || family == Family::matmul || family == Family::unknown;
+         family == Family::distance_loss || family == Family::matmul || family == Family::sample ||
+         family == Family::unknown;
 }
 
 constexpr bool multiplies_matrices(Family family) {

@@ -39,6 +39,24 @@ TEST(Sequences, SkipInsertionsAndDeletions) {
   EXPECT_EQ(align_sequences(a, b), expected);
 }
 
+TEST(Compare, InitialWeightsCountOnlyIfTheyAreUsed) {
+  const auto compare_with = [](bool loads_checkpoint) {
+    return compare_scripts([&](ScriptedRun& run, bool is_b) {
+      const Call draw{.op = "aten::normal_", .phase = Phase::setup, .flags = kOpRandom};
+      ScriptedTensor weight = run.call(draw, {{noise(kLength, is_b ? 1 : 2)}});
+      weight = run.call({.op = "aten::mul_", .inputs = {weight}, .phase = Phase::setup},
+                        {{scaled(weight.numbers, 0.5)}});
+      apply(run, loads_checkpoint ? ScriptedTensor{noise(kLength, 3)} : weight, 0);
+    });
+  };
+  const Result loaded = compare_with(true);
+  EXPECT_EQ(loaded.verdict, Verdict::identical);
+  EXPECT_EQ(loaded.remarks.size(), 1U);
+  const Result fresh = compare_with(false);
+  ASSERT_EQ(fresh.findings.size(), 1U);
+  EXPECT_EQ(fresh.findings[0].kind, FindingKind::random);
+}
+
 TEST(Compare, InheritedErrorIsOneFindingWhateverTheWindow) {
   for (const uint32_t window_ops : {6U, 20U, 1000U}) {
     const Result result =
