@@ -38,9 +38,7 @@ pid_t spawn(const std::vector<std::string>& command, const std::vector<std::stri
                                      O_WRONLY | O_CREAT | O_TRUNC, 0666);
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   }
-  if (!options.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, options.directory.c_str());
-  }
+
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;

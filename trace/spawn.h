@@ -8,9 +8,8 @@
 namespace numtrace {
 
 struct SpawnOptions {
-  bool silent = false;      // Standard input, output and error are /dev/null.
-  std::string log{};        // If set, it takes output and error, and there is no input.
-  std::string directory{};  // If set, the program starts there.
+  bool silent = false;  // Standard input, output and error are /dev/null.
+  std::string log{};    // If set, it takes output and error, and there is no input.
 };
 
 // Starts a program, looked up on PATH, with no shell and no signal blocked. The environment's

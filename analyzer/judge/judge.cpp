@@ -250,7 +250,8 @@ class WindowJudge {
       const Tensor& tensor = graph_.tensors[input];
       const double norm = tensor.print == nullptr ? 0 : norm_of(*tensor.print);
       const Error& error = flow_.error[input];
-      sent += error.unbounded ? HUGE_VAL : error.total(norm) + unit_roundoff(tensor.dtype) * norm;
+      const bool is_unknown = error.unbounded || (tensor.print == nullptr && error.relative > 0);
+      sent += is_unknown ? HUGE_VAL : error.total(norm) + unit_roundoff(tensor.dtype) * norm;
     }
   }
 

@@ -64,7 +64,7 @@ Error Propagation::from_writer(Index input, Index writer) const {
   const double repeats = std::sqrt(static_cast<double>(graph_.tensors[input].count) / whole);
   seen.absolute *= repeats >= 1 ? repeats : std::max(repeats, at_most(2));
   seen.flip *= std::max(repeats, 1.0);
-  if (graph_.tensors[writer].print == nullptr) {
+  if (graph_.tensors[writer].print == nullptr && graph_.tensors[input].print != nullptr) {
     seen.absolute += seen.relative * norm(input);
     seen.relative = 0;
   }
@@ -139,6 +139,8 @@ Error Propagation::unread_output(const Node& node, Index output) const {
     return expected;
   }
   for (const Index input : graph_.inputs(node)) {
+    if (graph_.tensors[input].print == nullptr)
+      expected.relative = std::max(expected.relative, error[input].relative);
     const double rounding = unit_roundoff(graph_.tensors[input].dtype) * norm(input);
     expected.absolute = std::hypot(expected.absolute, error[input].total(norm(input)) + rounding);
   }

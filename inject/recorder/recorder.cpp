@@ -172,8 +172,14 @@ OpId Recorder::end(OpEvent& event) {
     afterwards = due(event, Role::output, Action::replace_once_recorded);
   }
   std::unique_lock lock(mutex_);
-  auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
-  for (Operand& output : event.outputs) reader_.read_output(event, output, id++, reads);
+  // Garbage comes first, since another result may be its one good part.
+  for (const bool garbage : {true, false}) {
+    auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
+    for (Operand& output : event.outputs) {
+      if ((output.use == Use::garbage) == garbage) reader_.read_output(event, output, id, reads);
+      ++id;
+    }
+  }
   take_samples_and_snapshots(event, Role::output, reads);
   const OpId op = write_rows(event);
   lock.unlock();

@@ -87,9 +87,13 @@ bool Storage::in_flight(const Region& region) const {
   });
 }
 
-StringId Storage::garbage(const Region& region) const {
-  return !writers_.empty() && writers_.back().region.may_overlap(region) ? writers_.back().garbage
-                                                                         : 0;
+StringId Storage::garbage(const Region& region, uint64_t order) const {
+  for (auto writer = writers_.rbegin(); writer != writers_.rend(); ++writer) {
+    if (!writer->region.may_overlap(region)) continue;
+    if (writer->garbage != 0 || contains_view(writer->region, writer->order, region, order))
+      return writer->garbage;
+  }
+  return 0;
 }
 
 bool Storage::is_written(const Region& region, uint64_t order) const {

@@ -50,7 +50,7 @@ class Storage {
   // Newest first. Consuming a collective's result ends its flight.
   void consume(const Region& region, uint64_t order, std::vector<ValueId>& writers);
   [[nodiscard]] bool in_flight(const Region& region) const;
-  [[nodiscard]] StringId garbage(const Region& region) const;
+  [[nodiscard]] StringId garbage(const Region& region, uint64_t order) const;
   // Whether recorded operators gave all of the view its value.
   [[nodiscard]] bool is_written(const Region& region, uint64_t order) const;
 

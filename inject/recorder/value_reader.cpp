@@ -46,7 +46,7 @@ StringId ValueReader::reason_to_skip_input(OpEvent& event, const Operand& input)
   if (!input.storage || input.layout->bytes == 0) return 0;
   const Storage& storage = *input.storage;
   const Region region = input.region();
-  if (const StringId garbage = storage.garbage(region)) return garbage;
+  if (const StringId garbage = storage.garbage(region, input.layout->order)) return garbage;
   if (event.row.kind == OpKind::collective && storage.in_flight(region)) {
     return tables_.intern(kInFlightReason);
   }

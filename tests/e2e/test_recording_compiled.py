@@ -78,7 +78,8 @@ def test_places_and_steps_survive_compilation(numtrace, torch_env, version, what
     assert matrix_products(compiled) == matrix_products(eager)
     assert optimizer_steps(compiled) == optimizer_steps(eager) == [(0, 0), (1, 1), (2, 2)]
     inputs = [value for op in compiled.where(kind="fused") for value in op.inputs]
-    assert inputs and all(value.fingerprint and value.writers for value in inputs)
+    given = [value for value in inputs if value.reason != "the kernel itself fills it"]
+    assert given and all(value.fingerprint and value.writers for value in given)
 
 
 @pytest.mark.slow
