@@ -8,6 +8,7 @@ namespace {
 // An error still there after this many compared outputs was no mere difference in route.
 constexpr uint8_t kLongestDetour = 6;
 constexpr double kAmbientMargin = 5;
+constexpr double kCollapse = 1000;
 
 bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
   const Distance& distance = visit.pair.distance;
@@ -16,7 +17,12 @@ bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected)
   // Dilution is not enough: the error must be far below what was passed on. Models overestimate
   // by a few times, so an output must fall further than a view.
   const double fall = visit.tensor.is_output ? 10 : 3;
-  return distance.error() <= kAmbientMargin * ambient &&
+  // What the failed pair itself was allowed will do, if that is a tiny part of its error.
+  const Finding& found = cause.finding;
+  const double allowed =
+      cause.is_flip() ? 0 : std::min(found.allowed_error, found.output_error / kCollapse);
+  return distance.error() <=
+             std::max(kAmbientMargin * ambient, std::isfinite(found.output_error) ? allowed : 0) &&
          (cause.is_flip() || distance.absolute * fall <= expected.total(distance.norm));
 }
 
