@@ -10,6 +10,7 @@ namespace numtrace::fp::NUMTRACE_SET {
 namespace {
 
 constexpr int64_t kLineBytes = 64;
+constexpr int64_t kPageBytes = 4096;
 
 // Transposes a square whose side is 16 bytes, by repeated perfect shuffles.
 template <class T>
@@ -38,21 +39,13 @@ HWY_INLINE void transpose_square(const char* source, int64_t source_stride, char
 
 // Transposes a cache line's worth of columns, so that each line of the target is written at once.
 template <class T>
-HWY_INLINE void transpose_band(const Transposition& matrix, int64_t first, int64_t width) {
+HWY_INLINE void transpose_band(const char* source, int64_t stride, int64_t rows, int64_t width,
+                               char* target, int64_t row_bytes) {
   constexpr int64_t kSize = sizeof(T);
   constexpr int64_t kSide = 16 / kSize;
-  const int64_t stride = matrix.column_stride;
-  const int64_t row_bytes = matrix.columns * kSize;
-  const char* source = matrix.source + first * stride;
-  char* target = matrix.target + first * kSize;
   // A last square overlaps the one before it rather than the edge.
-  for (int64_t r = 0; r < matrix.rows; r += kSide) {
-    const int64_t row = lesser(r, matrix.rows - kSide);
-    if (r * kSize % kLineBytes == 0) {
-      for (int64_t c = width; c < 2 * width; ++c) {
-        __builtin_prefetch(source + c * stride + row * kSize, 0, 2);
-      }
-    }
+  for (int64_t r = 0; r < rows; r += kSide) {
+    const int64_t row = lesser(r, rows - kSide);
     for (int64_t c = 0; c < width; c += kSide) {
       const int64_t column = lesser(c, width - kSide);
       transpose_square<T>(source + column * stride + row * kSize, stride,
@@ -61,12 +54,39 @@ HWY_INLINE void transpose_band(const Transposition& matrix, int64_t first, int64
   }
 }
 
+// Columns that lie a page or more apart compete for the same places in the cache, so whole lines
+// of them are copied side by side first. The columns that come later are fetched meanwhile.
+template <class T>
+HWY_INLINE void transpose_distant_band(const char* source, int64_t stride, int64_t rows,
+                                       char* target, int64_t row_bytes) {
+  constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kWidth = kLineBytes / kSize;
+  alignas(64) char lines[kWidth][kLineBytes];
+  for (int64_t r = 0; r < rows; r += kWidth) {
+    const int64_t row = lesser(r, rows - kWidth);
+    for (int64_t c = 0; c < kWidth; ++c) {
+      __builtin_prefetch(source + (kWidth + c) * stride + row * kSize, 0, 2);
+      std::memcpy(lines[c], source + c * stride + row * kSize, kLineBytes);
+    }
+    transpose_band<T>(lines[0], kLineBytes, kWidth, kWidth, target + row * row_bytes, row_bytes);
+  }
+}
+
 template <class T>
 void transpose_as(const Transposition matrix) {  // A copy, which the stores cannot alias.
   constexpr int64_t kSize = sizeof(T);
   if (lesser(matrix.rows, matrix.columns) * kSize >= 16) {
     for (int64_t first = 0; first < matrix.columns; first += kLineBytes / kSize) {
-      transpose_band<T>(matrix, first, lesser(kLineBytes / kSize, matrix.columns - first));
+      const char* source = matrix.source + first * matrix.column_stride;
+      char* target = matrix.target + first * kSize;
+      const int64_t width = lesser(kLineBytes / kSize, matrix.columns - first);
+      if (matrix.column_stride >= kPageBytes && lesser(width, matrix.rows) * kSize == kLineBytes) {
+        transpose_distant_band<T>(source, matrix.column_stride, matrix.rows, target,
+                                  matrix.columns * kSize);
+      } else {
+        transpose_band<T>(source, matrix.column_stride, matrix.rows, width, target,
+                          matrix.columns * kSize);
+      }
     }
     return;
   }
