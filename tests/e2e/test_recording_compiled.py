@@ -43,7 +43,7 @@ def test_a_fused_output_has_the_eager_value_and_its_origins(eager, blocks):
     kernel = blocks[blocks.index(linear) + 1]
     assert (kernel.kind, kernel.inputs[0].writers) == ("fused", [linear])
     assert kernel.name in Path(kernel.detail["source"]).read_text()
-    result = kernel.outputs[-1]
+    result = max(reversed(kernel.outputs), key=lambda value: value.fingerprint.count)
     assert [(origin.name, origin.module) for origin in result.origins] == [
         ("aten::native_layer_norm", "blocks.1.norm"),
         ("aten::tanh", "blocks.1"),

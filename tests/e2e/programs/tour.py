@@ -153,6 +153,7 @@ torch.manual_seed(0)
 torch.arange(3)  # A spawned worker runs this too.
 if __name__ == "__main__":
     loading()
+    final_callback()  # Not last: torch aborts if that thread lets go of it while Python exits.
     arguments()
     writes()
     unseen_writes()
@@ -162,4 +163,3 @@ if __name__ == "__main__":
     settings()
     backward_elsewhere()
     without_python()
-    final_callback()
