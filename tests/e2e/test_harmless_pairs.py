@@ -36,9 +36,9 @@ SLOW = [
 @pytest.fixture(scope="module")
 def record(numtrace, torch_env):
     @functools.cache
-    def recorded(arguments, setting):
+    def recorded(arguments, setting, program="zoo.py"):
         version, *variables = setting.split()
-        command = torch_env(version).python("zoo.py", *arguments.split())
+        command = torch_env(version).python(program, *arguments.split())
         return numtrace.record(command, env=dict(word.split("=") for word in variables))
 
     return recorded
@@ -55,6 +55,22 @@ def test_no_kernel_is_blamed(numtrace, record, baseline, variation, setting):
         assert side["compared"] >= 0.8 * side["ops"], diff.text
     step = diff.report["sensitivity"]["blind_from_step"]
     assert step is None or f"from step {step} on" in diff.text
+
+
+@pytest.mark.parametrize(
+    ("baseline", "variation", "setting"),
+    [("", "--channels-last", "2.6"), ("", "--autocast", "2.13")]
+    + [
+        pytest.param(f"--no-rnn --dtype {dtype}", "--compile", version, marks=pytest.mark.slow)
+        for dtype, version in (("float32", "2.7"), ("bfloat16", "2.13"))
+    ],
+)
+def test_no_kind_of_layer_is_blamed(numtrace, record, baseline, variation, setting):
+    a = record(baseline, "2.13", "layers.py")
+    diff = numtrace.diff(a, record(f"{baseline} {variation}", setting, "layers.py"))
+    assert diff.verdict in ("rounding", "amplified"), diff.text
+    for side in diff.report["coverage"].values():
+        assert side["compared"] >= 0.95 * side["ops"], diff.text
 
 
 @pytest.mark.slow
