@@ -60,10 +60,12 @@ Ref set_frame_layout(Object* arguments) {
   return none();
 }
 
+// The caller and its caller. Further out lie Python 3.12's entry frames, which are only partly set.
 Ref read_frames(Object* /*arguments*/) {
   Ref list = build("[]");
-  for (auto frame = python::Frame::current(); frame; frame = frame.previous()) {
-    Object* code = frame.code();
+  const auto caller = python::Frame::current();
+  for (const auto frame : {caller, caller ? caller.previous() : caller}) {
+    Object* code = frame ? frame.code() : nullptr;
     if (code == nullptr) continue;
     const Ref entry = build("(OOiKi)", python::file_name_of(code), python::function_name_of(code),
                             frame.line(), frame.first_local(), static_cast<int>(frame.is_marked()));

@@ -112,6 +112,9 @@ const Schema& Schemas::guess(const Name& name, size_t argument_count) {
   if (!is_new) return schema;
   std::tie(schema.name, schema.overload) = name;
   schema.guessed = schema.hidden_writes = true;
+  // What these return must not be read.
+  if (schema.name.starts_with("aten::") && schema.name.find("empty") != std::string::npos)
+    schema.treatment = Treatment::allocate;
   schema.arguments.resize(argument_count);
   for (size_t i = 0; i < argument_count; ++i) {
     schema.arguments[i].name = "arg" + std::to_string(i);

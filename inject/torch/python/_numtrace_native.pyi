@@ -12,7 +12,7 @@ def peek(address: int, count: int, /) -> list[int]:
 def thread_state() -> int: ...
 def set_frame_layout(*offsets: int) -> None: ...
 def read_frames() -> list[tuple[str, str, int, int, int]]:
-    """File, function, line, address of the first local and mark of each frame, innermost first."""
+    """File, function, line, address of the first local and mark of the two innermost frames."""
 
 def open_torch() -> tuple[int, int]:
     """The address of at::Context, and torch's number for this thread."""
