@@ -62,7 +62,10 @@ conda_prefix() (
     say "installing $* into $prefix"
     touch "$prefix.partial"
     rm -rf "$prefix"
-    "$micromamba" create -y -q -p "$prefix" -c conda-forge --override-channels "$@" >&2
+    "$micromamba" create -y -q -p "$prefix" -c conda-forge --override-channels "$@" >&2 || {
+      say "micromamba could not install these"
+      exit 1
+    }
     rm "$prefix.partial"
   fi
   echo "$prefix"
