@@ -97,16 +97,17 @@ def backward_elsewhere():
     print(x.grad.tolist())
 
 
+FORKING_SCRIPT = """
 def far(x):
     return x.erfinv()
 
-
 def near(x):
-    return torch.jit.wait(torch.jit.fork(far, x))
+    return torch.wait(torch.jit._fork(far, x))
+"""
 
 
 def without_python():
-    scripted = torch.jit.script(near)
+    scripted = torch.jit.CompilationUnit(FORKING_SCRIPT).near
     scripted(torch.zeros(2))
     scripted(torch.ones(2))
 

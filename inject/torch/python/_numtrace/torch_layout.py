@@ -6,6 +6,7 @@ backward pass would start its threads, before the program has had its say.
 
 import json
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import _numtrace_native as native
@@ -52,27 +53,38 @@ def _during(kind: int, moment: str, action: Callable[[], Any], read: Callable[[i
     return results[0]
 
 
-def _pointees(call: int) -> list[int]:
-    return [word(pointer) for pointer in words(call, _CALL_WORDS)]
+def _lists(call: int) -> list[tuple[int, int, int, int]]:
+    """Each word's offset, what it points to, itself and the word after it."""
+    held = words(call, _CALL_WORDS)
+    return [
+        (i * WORD, word(start), start, after) for i, (start, after) in enumerate(pairwise(held))
+    ]
 
 
 def _call_layout(tensor: torch.Tensor, thread: int) -> CallLayout:
     made = []
-    at_start = _during(_FUNCTION, "start", lambda: tensor.transpose(0, 1), _pointees)
-    at_end = _during(_FUNCTION, "end", lambda: made.append(tensor.transpose(0, 1)), _pointees)
-    inputs = WORD * first((i for i, w in enumerate(at_start) if w == tensor._cdata), "inputs_")
-    outputs = WORD * first((i for i, w in enumerate(at_end) if w == made[0]._cdata), "outputs_")
-    layout = CallLayout(inputs, outputs, inputs - WORD, outputs + 3 * WORD)
-
+    at_start = _during(_FUNCTION, "start", lambda: tensor.transpose(0, 1), _lists)
+    at_end = _during(_FUNCTION, "end", lambda: made.append(tensor.transpose(0, 1)), _lists)
     node = made[0].grad_fn
-    seen = _during(
+    in_backward = _during(
         _BACKWARD,
         "start",
         lambda: node(made[0].detach()),
-        lambda call: (word(call + layout.sequence), word(call + layout.forward_thread)),
+        lambda call: words(call, _CALL_WORDS + 3),
     )
-    require(seen == (node._sequence_nr(), thread), "an autograd node's sequence number")
-    return layout
+    # Unused parts of the object may hold stale pointers to the same values, so neighbours count too.
+    inputs = (
+        offset
+        for offset, head, _, count in at_start
+        if (head, count, in_backward[offset // WORD - 1]) == (tensor._cdata, 3, node._sequence_nr())
+    )
+    outputs = (
+        offset
+        for offset, head, start, end in at_end
+        if (head, end - start, in_backward[offset // WORD + 3]) == (made[0]._cdata, _IVALUE, thread)
+    )
+    at_inputs, at_outputs = first(inputs, "a call's inputs"), first(outputs, "a call's outputs")
+    return CallLayout(at_inputs, at_outputs, at_inputs - WORD, at_outputs + 3 * WORD)
 
 
 def _with_arguments(tensor: torch.Tensor, inputs: int, read: Callable[[int], Any]) -> list[Any]:
