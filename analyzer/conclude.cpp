@@ -139,6 +139,7 @@ void Modes::observe(const Window& window) {
   for (const Operator& op : window.ops) {
     compiled |= op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
     replayed_graphs |= op.graph_replay != kNone;
+    if (op.phase == Phase::optimizer) steps_optimized = std::max(steps_optimized, op.step + 1);
   }
 }
 

@@ -13,6 +13,7 @@ namespace numtrace {
 struct Modes {
   bool compiled = false;
   bool replayed_graphs = false;
+  uint32_t steps_optimized = 0;  // One past the last step in which an optimizer worked.
 
   void observe(const Window& window);
 };

@@ -25,6 +25,13 @@ void doubt_extent(const Both<const Run*>& runs, const ProcessComparison& part, R
       append_new(result.doubts, fmt::format("step {} is only in run {}",
                                             part.plan.first_extra_step[side], kRunNames[side]));
     }
+    // Nothing later would show what the last update did, if the other run did not make it.
+    const uint32_t optimized = part.modes[side].steps_optimized;
+    if (part.is_paired() && optimized > part.modes[1 - side].steps_optimized &&
+        part.plan.first_extra_step[side] == kNone && part.modes[1 - side].steps_optimized > 0) {
+      append_new(result.doubts, fmt::format("only run {} has an optimizer's update in step {}",
+                                            kRunNames[side], optimized - 1));
+    }
   }
 }
 
@@ -140,6 +147,17 @@ void add_doubts(const Both<const Run*>& runs, const std::vector<ProcessCompariso
     result.doubts.push_back(
         fmt::format("{} in step {} differs by {:.2g} after work that was not recorded or compared",
                     row->place.op, row->place.step, row->error));
+  }
+  if (const PairRow* row = first_of(parts, &Judgement::magnified)) {
+    result.doubts.push_back(
+        fmt::format("{} in step {} magnifies rounding to {:.2g}, and "
+                    "what follows is too far apart to judge",
+                    row->place.op, row->place.step, row->error));
+  }
+  if (const Place* place = first_of(parts, &Judgement::set_aside)) {
+    result.remarks.push_back(
+        fmt::format("{} in step {} differs, but was set aside because what is made from it agrees",
+                    place->op, place->step));
   }
   if (const Place* flip = first_of(parts, &Judgement::harmless_flip)) {
     result.remarks.push_back(

@@ -50,10 +50,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSummary, compared, differing, blind)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics::Step, summary, log_error_sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, allowances, by_step)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Judgement, findings, received, sent, harmless_flip, unused_draw,
-                                   first_harmless, unexplained, first_resize, snapshots,
-                                   bits_differ, coverage, statistics)
+                                   first_harmless, unexplained, magnified, set_aside, first_resize,
+                                   snapshots, bits_differ, coverage, statistics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WindowPlan, unselected_ops, first_extra_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Modes, compiled, replayed_graphs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Modes, compiled, replayed_graphs, steps_optimized)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessComparison, plan, modes, by_samples, judgement)
 
 namespace {

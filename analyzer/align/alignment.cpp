@@ -117,7 +117,9 @@ class Pairer {
     const Graph& graph = *graphs_[side];
     const std::vector<Origin> origins = graph.origins(output);
     if (origins.empty()) return side;
-    return combine_keys(graph.words.operator_name(origins[0].op).key,
+    // A normalisation goes by another name in each backend, and in the compiler.
+    const OperatorName& name = graph.words.operator_name(origins[0].op);
+    return combine_keys(name.family == Family::normalise ? 0 : name.key,
                         graph.words.module_key(origins[0].scope));
   }
 

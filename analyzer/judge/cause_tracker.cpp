@@ -9,6 +9,7 @@ namespace {
 constexpr uint8_t kLongestDetour = 6;
 constexpr double kAmbientMargin = 5;
 constexpr double kCollapse = 1000;
+constexpr size_t kMostTensorsBehind = 64;
 
 bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
   const Distance& distance = visit.pair.distance;
@@ -63,8 +64,6 @@ bool CauseTracker::any_stands() const {
 void CauseTracker::follow(const Visit& visit, const Error& expected, bool is_origin, Error& known) {
   Cause& cause = causes_[known.cause];
   if (!is_origin && has_died_out(cause, visit, expected)) {
-    // A test such as isnan() agrees whatever the error.
-    cause.reconverged |= is_floating(visit.tensor.dtype);
     known.cause = kNone;
     return;
   }
@@ -74,11 +73,31 @@ void CauseTracker::follow(const Visit& visit, const Error& expected, bool is_ori
   cause.parted |= parts_the_runs(cause, visit);
 }
 
+void CauseTracker::end_all_behind(const Graph& graph, const std::vector<Error>& errors,
+                                  Index tensor) {
+  // A part of a result that had already passed the error on says nothing of the rest.
+  const auto is_clean_part = [&](Index writer) {
+    return graph.tensors[tensor].count < graph.tensors[writer].count && errors[writer].hops > 1;
+  };
+  if (std::ranges::any_of(graph.writers(tensor), is_clean_part)) return;
+  std::vector<Index> behind{tensor};
+  for (size_t next = 0; next < std::min(behind.size(), kMostTensorsBehind); ++next) {
+    const Index at = behind[next];
+    for (const Index source : graph.tensors[at].is_output ? graph.sources(at) : graph.writers(at)) {
+      if (errors[source].cause == kNone || std::ranges::count(behind, source) > 0) continue;
+      causes_[errors[source].cause].reconverged = true;
+      behind.push_back(source);
+    }
+  }
+}
+
 void CauseTracker::finish(Judgement& judgement) {
   const bool was_filed = memory_.cause && memory_.cause->stands();
   for (size_t index = was_filed ? 1 : 0; index < causes_.size(); ++index) {
     const Cause& cause = causes_[index];
     if (cause.is_flip() && !judgement.harmless_flip) judgement.harmless_flip = cause.finding.place;
+    if (!cause.is_flip() && !cause.unused && !cause.stands() && !judgement.set_aside)
+      judgement.set_aside = cause.finding.place;
     if (cause.unused && !judgement.unused_draw) judgement.unused_draw = cause.finding.place;
     const bool replaces = !memory_.cause || (!memory_.cause->stands() && cause.stands());
     if (replaces && (cause.stands() || cause.is_flip())) memory_.cause = cause;

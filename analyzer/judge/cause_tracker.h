@@ -32,6 +32,9 @@ class CauseTracker {
   [[nodiscard]] bool any_stands() const;
   // Updates `known`, which has a cause, and that cause. `expected` is what the inputs passed on.
   void follow(const Visit& visit, const Error& expected, bool is_origin, Error& known);
+  // The error has died out in this tensor. Several causes may have met on the way, of which only
+  // the earliest was followed.
+  void end_all_behind(const Graph& graph, const std::vector<Error>& errors, Index tensor);
   // Files the causes that stand.
   void finish(Judgement& judgement);
 

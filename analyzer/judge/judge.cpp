@@ -14,6 +14,9 @@ namespace {
 constexpr double kHostGain = 5;
 constexpr double kLeniencyAfterCause = 3;
 constexpr double kRouteMargin = 8;
+// One result may be all rounding, as a residual is. Several in a row are no longer a match.
+constexpr double kFarApart = 0.2;
+constexpr size_t kFewFarApart = 4;
 constexpr size_t kMostSnapshotRows = 1000;
 
 size_t finer_side(const Graphs& graphs) {
@@ -114,6 +117,13 @@ class WindowJudge {
     return here;
   }
 
+  // Without a cause, a large error that comes back from the program is no proof of a match: what
+  // was read may only have been a residual, which is all rounding.
+  void charge_to_earliest_cause(Error& expected) const {
+    expected.cause = std::min(expected.cause, causes_.earliest());
+    expected.unbounded |= expected.cause == kNone;
+  }
+
   // Error that reaches a tensor by ways other than the recorded data flow.
   void allow_for_origin(const Node& node, const Pair& pair, Error& expected) const {
     const Tensor& here = graph_.tensors[pair.tensor[lead_]];
@@ -125,8 +135,7 @@ class WindowJudge {
     const double escaped = std::max(memory_.read_error, memory_.result_error);
     expected.absolute = std::max(expected.absolute, std::min(escaped, 2.0) * pair.distance.norm);
     expected.unbounded |= earlier || setup_.starts_midway || std::isinf(escaped);
-    if (earlier || escaped > kPartedError)
-      expected.cause = std::min(expected.cause, causes_.earliest());
+    if (earlier || escaped > kPartedError) charge_to_earliest_cause(expected);
   }
 
   void allow_for_noise(const Pair& pair, Error& expected) const {
@@ -150,7 +159,7 @@ class WindowJudge {
     if (!differences.empty()) return differences;
     const double drift = argument_drift(graphs_, *nodes[0], *nodes[1]);
     if (drift > 0) expected.absolute += std::min(drift, 2.0) * pair.distance.norm;
-    if (drift > kPartedError) expected.cause = std::min(expected.cause, causes_.earliest());
+    if (drift > kPartedError) charge_to_earliest_cause(expected);
     return {};
   }
 
@@ -194,6 +203,9 @@ class WindowJudge {
     if (known.cause != kNone) {
       causes_.follow({node, graph_.tensors[tensor], *pair, leaves_the_trace(node, *pair)}, expected,
                      blamed, known);
+      // A test such as isnan() agrees whatever the error.
+      if (known.cause == kNone && is_floating(graph_.tensors[tensor].dtype))
+        causes_.end_all_behind(graph_, flow_.error, tensor);
     }
     if (!pair->reset) note_escape(node, *pair);
     const bool is_unused = known.cause != kNone && causes_.all()[known.cause].unused;
@@ -237,9 +249,9 @@ class WindowJudge {
   void note_escape(const Node& node, const Pair& pair) {
     if (pair.distance.identical || !leaves_the_trace(node, pair)) return;
     const double error = pair.distance.changed > 0 ? HUGE_VAL : pair.distance.error();
-    if (node.output_count == 0) {
+    if (node.output_count == 0 && graph_.tensors[pair.tensor[lead_]].count == 1) {
       memory_.read_error = std::max(memory_.read_error, error);
-    } else if (node.op->phase == Phase::forward) {
+    } else if (node.output_count == 0 || node.op->phase == Phase::forward) {
       memory_.result_error = std::max(memory_.result_error, error);
     }
   }
@@ -279,6 +291,15 @@ class WindowJudge {
         !judgement_.unexplained) {
       judgement_.unexplained = row();
     }
+    const Tensor& tensor = graph_.tensors[pair.tensor[lead_]];
+    const bool is_forward = node.op->phase == Phase::forward || node.op->phase == Phase::setup;
+    if (is_forward && tensor.is_output && !tensor.is_side_output && tensor.count > kSketchBuckets &&
+        is_floating(tensor.dtype) && error > 0) {
+      far_apart_ = error > kFarApart && expected.cause == kNone && !blamed ? far_apart_ + 1 : 0;
+      if (far_apart_ == 1) first_far_apart_ = row();
+      if (far_apart_ == kFewFarApart && !judgement_.magnified)
+        judgement_.magnified = first_far_apart_;
+    }
     std::optional<ExactFigures> exact;
     if (setup_.exact_figures && judgement_.snapshots.size() < kMostSnapshotRows) {
       exact = setup_.exact_figures(graphs_, pair);
@@ -315,6 +336,8 @@ class WindowJudge {
   Standings standings_;
   CauseTracker causes_;
   CauseId last_cause_ = kNone;
+  std::optional<PairRow> first_far_apart_;
+  size_t far_apart_ = 0;
   const Node* blamed_node_ = nullptr;  // One fault may show in several of its outputs.
 };
 

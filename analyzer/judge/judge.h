@@ -27,6 +27,8 @@ struct Judgement {
   std::optional<Place> unused_draw;
   std::optional<PairRow> first_harmless;
   std::optional<PairRow> unexplained;  // A large difference after something that was not compared.
+  std::optional<PairRow> magnified;    // Where rounding alone took the results far apart.
+  std::optional<Place> set_aside;
   std::optional<Resize> first_resize;
   std::vector<PairRow> snapshots;
   bool bits_differ = false;

@@ -13,7 +13,7 @@ namespace {
 // Canonical names or globs. The first match counts.
 constexpr std::pair<Family, const char*> kFamilies[] = {
     {Family::entry, "lift_fresh lift_fresh_copy"},
-    {Family::host_read, "local_scalar_dense item"},
+    {Family::host_read, "local_scalar_dense item numpy_or_tolist"},
     {Family::move,
      "clone copy to_copy convert_element_type cat stack index index_select gather take embedding "
      "where masked_fill masked_select masked_scatter index_copy index_fill scatter repeat flip "

@@ -9,7 +9,7 @@ namespace numtrace {
 enum class Family : uint8_t {
   unknown,
   entry,      // Brings in data from outside.
-  host_read,  // Hands a number to the program.
+  host_read,  // Hands numbers to the program.
   move,       // Copies, casts, gathers or selects elements.
   scatter,    // Adds elements into indexed places.
   add,

@@ -37,7 +37,7 @@ class Scene(NamedTuple):
 SCENES = [
     *(Scene("fp32", model, "float32", 5) for model in ("gpt2", "llama", "resnet")),
     *(Scene("bf16", model, "bfloat16", 4) for model in ("gpt2", "llama", "resnet")),
-    Scene("drifted", "resnet", "float32", 5, steps=16, rate=1.0, first_faulty_step=15),
+    Scene("drifted", "resnet", "float32", 5, steps=28, rate=1.0, first_faulty_step=27),
 ]
 
 

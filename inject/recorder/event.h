@@ -22,6 +22,10 @@ enum class Use : uint8_t {
   if_filled,
   // Perhaps not looked at: it is read only if recorded operators wrote all of it.
   if_written,
+  // The operator touches little of it, so it is not read if it is vast, as a mapped data set is.
+  looked_up,
+  // Handed to the program, perhaps to be filled: it is not read if it is vast or uninitialised.
+  exported,
   // An output that the operator may have left alone.
   maybe_written,
   // An output that holds uninitialised bytes: its consumers do not read it either.

@@ -6,6 +6,14 @@ namespace {
 constexpr std::string_view kUninitialisedReason = "may hold uninitialised memory";
 constexpr std::string_view kInFlightReason = "a collective's result is read by its first consumer";
 
+constexpr uint64_t kVastBytes = uint64_t{256} << 20U;
+
+// Whether reading it would cost far more than the operator, and again at every use.
+bool is_vast(const Operand& input) {
+  const uint64_t bytes = input.layout->bytes;
+  return bytes > kVastBytes && (input.storage->exposed || bytes > input.storage->bytes);
+}
+
 }  // namespace
 
 void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads) {
@@ -50,6 +58,10 @@ StringId ValueReader::reason_to_skip_input(OpEvent& event, const Operand& input)
   if (event.row.kind == OpKind::collective && storage.in_flight(region)) {
     return tables_.intern(kInFlightReason);
   }
+  if ((input.use == Use::looked_up || input.use == Use::exported) && is_vast(input)) {
+    return tables_.intern("over 256 MB of mapped, shared or expanded memory");
+  }
+  if (input.use == Use::looked_up) return 0;
   const bool doubtful = input.use == Use::if_written ||
                         (input.use != Use::plain && storage.blank && !storage.exposed);
   if (!doubtful || storage.is_written(region, input.layout->order)) return 0;

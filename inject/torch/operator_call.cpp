@@ -10,7 +10,8 @@ namespace numtrace::torch {
 
 void KnownOperator::intern_names(Recorder& recorder) {
   if (name != 0) return;
-  name = recorder.intern(schema->name);
+  name = recorder.intern(schema->treatment == Treatment::exported ? "Tensor::numpy_or_tolist"
+                                                                  : schema->name);
   overload = recorder.intern(schema->overload);
   for (const Argument& argument : schema->arguments)
     arguments.push_back(recorder.intern(argument.name));
@@ -31,7 +32,7 @@ void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
       })) {
     row.flags |= kOpRandom;
   }
-  if (schema_->treatment != Treatment::record) read_collective(recorder, values);
+  if (schema_->group >= 0) read_collective(recorder, values);
   for (size_t i = 0; i < values.size(); ++i) {
     if (schema_->arguments[i].is_tensor || schema_->guessed)
       read_tensors(recorder, known.arguments[i], i, values);
@@ -97,6 +98,7 @@ void OperatorCall::add_top_two(Recorder& recorder) {
 }
 
 bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
+  if (schema_->treatment == Treatment::exported) return true;  // It returns its argument.
   const std::span<const IValue> results = call.outputs();
   if (results.size() != call.declared_outputs()) event_.row.flags |= kOpThrew;
   for (size_t i = 0; i < written_.size(); ++i) {

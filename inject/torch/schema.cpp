@@ -54,7 +54,7 @@ Schema parse_schema(Object* description) {
   schema.name = name;
   schema.overload = overload;
   schema.treatment = parse_enumerator<Treatment>(
-      treatment, {"record", "collective", "message", "view", "allocate", "ignore"});
+      treatment, {"record", "export", "collective", "message", "view", "allocate", "ignore"});
   python::for_each_item(gates, [&](Object* gate) {
     schema.random_gates.push_back(static_cast<int>(python::to_number(gate)));
   });
@@ -67,7 +67,8 @@ Schema parse_schema(Object* description) {
 }  // namespace
 
 Use parse_use(std::string_view name) {
-  return parse_enumerator<Use>(name, {"plain", "carried", "if_filled", "if_written"});
+  return parse_enumerator<Use>(
+      name, {"plain", "carried", "if_filled", "if_written", "looked_up", "exported"});
 }
 
 const Schema* Schemas::find(const Call& call, bool may_ask) {

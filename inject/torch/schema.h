@@ -15,7 +15,7 @@
 
 namespace numtrace::torch {
 
-enum class Treatment : uint8_t { record, collective, message, view, allocate, ignore };
+enum class Treatment : uint8_t { record, exported, collective, message, view, allocate, ignore };
 
 struct Argument {
   std::string name;

@@ -4,13 +4,14 @@ import functools
 import shlex
 
 import pytest
+from harness import ROOT
 
 
 @pytest.fixture(scope="module")
 def decode(numtrace, torch):
     @functools.cache
     def record(batch, *flags, stated=True):
-        command = torch.python("llama_greedy.py", batch, *flags)
+        command = torch.python(ROOT / "examples/batch-decoding/near_ties.py", batch, *flags)
         return numtrace.record(command, *(["--samples", batch] if stated else []))
 
     return record

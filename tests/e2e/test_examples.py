@@ -107,6 +107,8 @@ def test_batch_decoding(example, numtrace, torch):
         )
         assert all(finding["ops"] == ["aten::argmax"] for finding in report["findings"])
 
+    assert done.reports["llama4"]["verdict"] in ("rounding", "amplified")
+
     program = done.folder / "translate.py"
     ragged = numtrace.record(torch.python(program, "1", "--padding=longest"), "--samples", "1")
     diff = numtrace.diff(ragged, done.folder / "batch4.h5")

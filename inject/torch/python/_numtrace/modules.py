@@ -110,7 +110,15 @@ def _optimizer_exists(kind: type = torch.optim.Optimizer) -> bool:
     )
 
 
+def _unwrapped(module: Module) -> Module:
+    for name, child in _children(module):
+        if name in WRAPPED_NAMES or isinstance(module, _PARALLEL_WRAPPERS):
+            return _unwrapped(child)
+    return module
+
+
 def starts_step(root: Module) -> bool:
+    root = _unwrapped(root)
     again = id(root) in names.called_in_step and not _optimizer_exists()
     if again:
         names.called_in_step.clear()

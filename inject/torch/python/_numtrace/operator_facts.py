@@ -22,6 +22,12 @@ COMPUTES_NOTHING = _any_of(
 # They return no tensor, but their result steers the program.
 INSPECTS_VALUES = _any_of("_local_scalar_dense", "equal", "allclose")
 
+# The one sign of Tensor.numpy() and Tensor.tolist().
+EXPORTS = _any_of("resolve_neg")
+
+# These may look at only a few elements of their first argument.
+LOOKS_UP = _any_of("index|index_select|gather|take|embedding|_embedding_bag.*")
+
 # These write `self` without reading it.
 OVERWRITES_SELF = _any_of(
     "(_foreach_)?(copy|zero)_",

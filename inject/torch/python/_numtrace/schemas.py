@@ -103,7 +103,8 @@ class _Operator:
         return bool(torch._C._dispatch_has_kernel_for_dispatch_key(self.qualified, key))
 
     def is_composite(self, device: str) -> bool:
-        return self.has_kernel("CompositeImplicitAutograd") and not self.has_kernel(device)
+        is_implicit = self.has_kernel("CompositeImplicitAutograd") and not self.has_kernel(device)
+        return is_implicit and not self.matches(facts.EXPORTS)
 
     def is_view(self) -> bool:
         # The only sign of torch.tensor() and torch.from_numpy().
@@ -138,6 +139,8 @@ class _Operator:
             return "message" if re.search("send|recv|p2p", self.name) else "collective"
         if self.matches(facts.ALLOCATES):
             return "allocate"
+        if self.matches(facts.EXPORTS):
+            return "export"
         return "view" if self.is_view() else "record"
 
     def is_random(self) -> bool:
@@ -168,6 +171,10 @@ class _Operator:
             return Argument(name, True, writes=True, write_gate=self.index_of("training"))
         if name == "self" and self.namespace == "aten" and "alpha" in self.argument_names:
             return Argument(name, True, read_gate=self.index_of("beta"), writes=writes)
+        if self.index_of(name) == 0 and self.matches(facts.LOOKS_UP):
+            return Argument(name, True, use="looked_up")
+        if self.matches(facts.EXPORTS):
+            return Argument(name, True, use="exported")
         if self.matches(facts.MOVES_ELEMENTS):
             return Argument(name, True, use="carried", writes=writes)
         # A mutated argument other than `self` is often a destination.
