@@ -44,9 +44,9 @@ def detours(x):
 
 def residual(x):
     """A number that is all rounding is read, and then an argument differs."""
-    shares = x.log_softmax(1).exp() if OTHER else x.softmax(1)
-    print((shares.sum(1) - 1).mean().item())
-    print((x / (3 if OTHER else 2)).exp().sum().item())
+    share = torch.tensor(1 + 2**-23 if OTHER else 1 - 2**-24)
+    print((share - 1).item())
+    print((x / (3.5 if OTHER else 2.5)).exp().sum().item())
 
 
 def positions(x):
