@@ -181,6 +181,7 @@ def distributed():
     torch.manual_seed(torch.distributed.get_rank())
     with attention_backend("math"):
         result = fit(model)
+    del model  # As the group's last owner it would join gloo's threads while holding the GIL.
     torch.distributed.destroy_process_group()
     return result
 

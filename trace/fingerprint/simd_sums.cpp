@@ -71,7 +71,14 @@ class Keys {
   WordVector keys_;
 };
 
-HWY_INLINE uint64_t total_of(WordVector v) { return hn::GetLane(hn::SumOfLanes(Words(), v)); }
+// Not SumOfLanes: GCC's reduction adds signed numbers, which must not overflow.
+HWY_INLINE uint64_t total_of(WordVector v) {
+  alignas(64) uint64_t lanes[kWidth];
+  hn::Store(v, Words(), lanes);
+  uint64_t total = 0;
+  for (const uint64_t lane : lanes) total += lane;
+  return total;
+}
 
 HWY_INLINE WordVector hash_tile(const Tile& tile, uint32_t scalar_size) {
   const auto* words = reinterpret_cast<const uint64_t*>(tile.data);
