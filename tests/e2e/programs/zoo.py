@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 
 import torch
 import transformers
@@ -87,6 +88,10 @@ def main():
     torch.manual_seed(0)
     model = build(args)
     run = torch.compile(model) if args.compile else model
+    if "RANK" in os.environ:
+        torch.distributed.init_process_group("gloo")
+        torch.manual_seed(torch.distributed.get_rank())
+        run = torch.nn.parallel.DistributedDataParallel(run)
     optimizer = make_optimizer(args, model.parameters()) if args.steps else None
     backend = sdpa_kernel(SDPBackend.MATH) if args.attention == "math" else contextlib.nullcontext()
     with backend, torch.set_grad_enabled(args.steps > 0):
@@ -99,6 +104,9 @@ def main():
                 optimizer.step()
                 optimizer.zero_grad()
             print(f"{loss.item():.9g}")
+    if "RANK" in os.environ:
+        del run  # As the group's last owner it would join gloo's threads while holding the GIL.
+        torch.distributed.destroy_process_group()
 
 
 main()
