@@ -23,7 +23,9 @@ class DeviceQueue : public ::testing::Test {
     cuDevicePrimaryCtxRetain(&context, 0);
     cuCtxPushCurrent(context);
     for (CUstream& stream : streams_) cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
-    queue_ = new Queue(context, 1 << 20);
+    // As in the library, a queue lasts as long as the process.
+    static auto* queues = new std::vector<Queue*>;
+    queue_ = queues->emplace_back(new Queue(context, 1 << 20));
   }
 
   static TensorView upload(const TestTensor& tensor) {
