@@ -72,7 +72,7 @@ def _call_layout(tensor: torch.Tensor, thread: int) -> CallLayout:
         lambda: node(made[0].detach()),
         lambda call: words(call, _CALL_WORDS + 3),
     )
-    # Unused parts of the object may hold stale pointers to the same values, so neighbours count too.
+    # Unused parts of the object may hold stale pointers to these values, so neighbours count too.
     inputs = (
         offset
         for offset, head, _, count in at_start
