@@ -11,6 +11,13 @@ constexpr double kAmbientMargin = 5;
 constexpr double kCollapse = 1000;
 constexpr size_t kMostTensorsBehind = 64;
 
+// What the failed pair itself was allowed, as far as that is a tiny part of its error.
+double negligible_error(const Cause& cause) {
+  const Finding& found = cause.finding;
+  if (cause.is_flip() || !std::isfinite(found.output_error)) return 0;
+  return std::min(found.allowed_error, found.output_error / kCollapse);
+}
+
 bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected) {
   const Distance& distance = visit.pair.distance;
   if (distance.identical || distance.changed > 0) return distance.identical;
@@ -18,12 +25,7 @@ bool has_died_out(const Cause& cause, const Visit& visit, const Error& expected)
   // Dilution is not enough: the error must be far below what was passed on. Models overestimate
   // by a few times, so an output must fall further than a view.
   const double fall = visit.tensor.is_output ? 10 : 3;
-  // What the failed pair itself was allowed will do, if that is a tiny part of its error.
-  const Finding& found = cause.finding;
-  const double allowed =
-      cause.is_flip() ? 0 : std::min(found.allowed_error, found.output_error / kCollapse);
-  return distance.error() <=
-             std::max(kAmbientMargin * ambient, std::isfinite(found.output_error) ? allowed : 0) &&
+  return distance.error() <= std::max(kAmbientMargin * ambient, negligible_error(cause)) &&
          (cause.is_flip() || distance.absolute * fall <= expected.total(distance.norm));
 }
 

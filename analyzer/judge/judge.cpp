@@ -26,6 +26,13 @@ size_t finer_side(const Graphs& graphs) {
   return kernels(graphs[1]) == 0 && kernels(graphs[0]) > 0 ? 1 : 0;
 }
 
+// Tensors of a few numbers are left out: their error says little about the run.
+bool is_forward_result(const Node& node, const Tensor& tensor) {
+  const bool is_forward = node.op->phase == Phase::forward || node.op->phase == Phase::setup;
+  return is_forward && tensor.is_output && !tensor.is_side_output &&
+         tensor.count > kSketchBuckets && is_floating(tensor.dtype);
+}
+
 // Goes through the leading run in order, and holds each pair against what its inputs allow.
 class WindowJudge {
  public:
@@ -291,10 +298,7 @@ class WindowJudge {
         !judgement_.unexplained) {
       judgement_.unexplained = row();
     }
-    const Tensor& tensor = graph_.tensors[pair.tensor[lead_]];
-    const bool is_forward = node.op->phase == Phase::forward || node.op->phase == Phase::setup;
-    if (is_forward && tensor.is_output && !tensor.is_side_output && tensor.count > kSketchBuckets &&
-        is_floating(tensor.dtype) && error > 0) {
+    if (error > 0 && is_forward_result(node, graph_.tensors[pair.tensor[lead_]])) {
       far_apart_ = error > kFarApart && expected.cause == kNone && !blamed ? far_apart_ + 1 : 0;
       if (far_apart_ == 1) first_far_apart_ = row();
       if (far_apart_ == kFewFarApart && !judgement_.magnified)
