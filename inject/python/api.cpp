@@ -1,8 +1,8 @@
 #include "inject/python/api.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
-#include <memory>
 #include <stdexcept>
 
 #include "inject/symbol.h"
@@ -17,12 +17,6 @@ struct RaisedError {
   Object* value = nullptr;
   Object* traceback = nullptr;
 };
-
-int raise_again(void* argument) {
-  const std::unique_ptr<RaisedError> error(static_cast<RaisedError*>(argument));
-  api.PyErr_Restore(error->type, error->value, error->traceback);
-  return -1;
-}
 
 void append_utf8(std::string& text, uint32_t code) {
   if (code >= 0xD800 && code < 0xE000) code = '?';  // A byte of a file name that is not UTF-8.
@@ -55,10 +49,18 @@ bool find_api() {
       FIND(PyLong_AsUnsignedLongLongMask) && FIND(PyUnicode_GetLength) &&
       FIND(PyUnicode_ReadChar) && FIND(PyCode_Addr2Line) && FIND(PyErr_Fetch) &&
       FIND(PyErr_NormalizeException) && FIND(PyErr_Restore) && FIND(PyErr_ExceptionMatches) &&
-      FIND(PyExc_Exception);
+      FIND(PyErr_CheckSignals) && FIND(PyThreadState_SetAsyncExc) && FIND(_PyOS_IsMainThread) &&
+      FIND(PyMem_GetAllocator) && FIND(PyMem_SetAllocator) && FIND(PyList_Size) &&
+      FIND(PyList_GetItem) && FIND(PyTuple_Size) && FIND(PyTuple_GetItem) &&
+      FIND(PyTuple_GetSlice) && FIND(PyDict_Next) && FIND(PyExc_Exception) && FIND(PyList_Type) &&
+      FIND(PyTuple_Type) && FIND(PyDict_Type) && FIND(_PyRuntime);
+  if (!found) return false;
+  FIND(PyThreadState_EnterTracing);
+  FIND(PyThreadState_LeaveTracing);
+  FIND(PyUnstable_InterpreterFrame_GetLasti);
 #undef FIND
   // "3.9.18 (main, ...": a minor version of one digit is too old.
-  return found && !(api.Py_GetVersion()[0] == '3' && api.Py_GetVersion()[3] == '.');
+  return api.Py_GetVersion()[0] != '3' || api.Py_GetVersion()[3] != '.';
 }
 
 Ref::Ref(Object* owned) : object_(owned) {
@@ -86,9 +88,11 @@ void throw_python_error() {
 Ref call(Object* function, const Ref& arguments) {
   Object* result = api.PyObject_CallObject(function, arguments.get());
   if (result == nullptr && api.PyErr_ExceptionMatches(*api.PyExc_Exception) == 0) {
-    auto* interruption = new RaisedError;
+    const RaisedError interruption;
     result = api.PyObject_CallObject(function, arguments.get());
-    api.Py_AddPendingCall(raise_again, interruption);
+    api.PyThreadState_SetAsyncExc(pthread_self(), interruption.type);
+    for (Object* object : {interruption.type, interruption.value, interruption.traceback})
+      api.Py_DecRef(object);
   }
   return Ref(result);
 }

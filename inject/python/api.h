@@ -20,7 +20,16 @@ struct MethodDef {
   const char* doc = nullptr;
 };
 
-// Each member has the name of the function that it points to.
+// PyMemAllocatorEx
+struct Allocator {
+  void* context;
+  void* (*malloc)(void* context, size_t size);
+  void* (*calloc)(void* context, size_t count, size_t size);
+  void* (*realloc)(void* context, void* block, size_t size);
+  void (*free)(void* context, void* block);
+};
+
+// Each member has the name of what it points to.
 // NOLINTBEGIN(readability-identifier-naming)
 struct Api {
   int (*Py_IsInitialized)();
@@ -55,7 +64,28 @@ struct Api {
   void (*PyErr_NormalizeException)(Object**, Object**, Object**);
   void (*PyErr_Restore)(Object*, Object*, Object*);
   int (*PyErr_ExceptionMatches)(Object*);
+  int (*PyErr_CheckSignals)();
+  int (*PyThreadState_SetAsyncExc)(unsigned long, Object*);
+  int (*_PyOS_IsMainThread)();
+  void (*PyMem_GetAllocator)(int, Allocator*);
+  void (*PyMem_SetAllocator)(int, Allocator*);
+  ssize_t (*PyList_Size)(Object*);
+  Object* (*PyList_GetItem)(Object*, ssize_t);
+  ssize_t (*PyTuple_Size)(Object*);
+  Object* (*PyTuple_GetItem)(Object*, ssize_t);
+  Object* (*PyTuple_GetSlice)(Object*, ssize_t, ssize_t);
+  int (*PyDict_Next)(Object*, ssize_t*, Object**, Object**);
   Object** PyExc_Exception;
+  Object* PyList_Type;
+  Object* PyTuple_Type;
+  Object* PyDict_Type;
+  void* _PyRuntime;
+
+  // Null before Python 3.11,
+  void (*PyThreadState_EnterTracing)(void*);
+  void (*PyThreadState_LeaveTracing)(void*);
+  // and before 3.12.
+  int (*PyUnstable_InterpreterFrame_GetLasti)(const void*);
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -113,8 +143,19 @@ void for_each_item(Object* sequence, Visit&& visit) {
   for (ssize_t i = 0; i < size; ++i) visit(Ref(api.PySequence_GetItem(sequence, i)).get());
 }
 
-// A KeyboardInterrupt or SystemExit that a signal raises meanwhile is passed on to the program.
+// A KeyboardInterrupt or SystemExit that another thread raises in this one meanwhile is passed on
+// to the program.
 Ref call(Object* function, const Ref& arguments);
+
+// The items of a tuple from `first` on.
+inline Ref items_from(Object* tuple, ssize_t first) {
+  return Ref(api.PyTuple_GetSlice(tuple, first, api.PyTuple_Size(tuple)));
+}
+
+// Unlike isinstance(), it runs none of the program's code.
+inline bool is_a(Object* object, Object* type) {
+  return api.PyType_IsSubtype(Ref(api.PyObject_Type(object)).get(), type) != 0;
+}
 
 inline uint64_t to_number(Object* number) { return api.PyLong_AsUnsignedLongLongMask(number); }
 

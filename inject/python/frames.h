@@ -16,7 +16,7 @@ struct FrameLayout {
   int64_t indirect_frame;  // in which case it is here in that; otherwise -1.
   int64_t code;
   int64_t previous;
-  int64_t instruction;
+  int64_t instruction;        // Not needed from Python 3.12 on.
   int64_t first_instruction;  // In a code object; -1 where frames hold an index, not a pointer.
   int64_t first_local;
   int64_t frame_object;  // -1 where a frame is its own object.
@@ -28,6 +28,13 @@ struct FrameLayout {
 };
 
 inline FrameLayout frame_layout{};
+
+// A value of `f_trace_lines` that is as true as its default, so that debuggers stop where they did.
+inline constexpr char kFrameMark = 2;
+
+inline void mark_frame(Object* frame) {
+  reinterpret_cast<char*>(frame)[frame_layout.trace_lines] = kFrameMark;
+}
 
 class Frame {
  public:
@@ -57,6 +64,9 @@ class Frame {
   }
   // Bytes into the code.
   [[nodiscard]] int instruction() const {
+    // In free-threaded Python, each thread runs a copy of the code that only Python can find.
+    if (api.PyUnstable_InterpreterFrame_GetLasti != nullptr)
+      return api.PyUnstable_InterpreterFrame_GetLasti(frame_);
     if (frame_layout.first_instruction < 0)
       return 2 * field_at<int>(frame_, frame_layout.instruction);
     return static_cast<int>(field_at<intptr_t>(frame_, frame_layout.instruction) -
@@ -65,13 +75,13 @@ class Frame {
   [[nodiscard]] int line() const { return api.PyCode_Addr2Line(code(), instruction()); }
   [[nodiscard]] Object* first_local() const { return reference(frame_layout.first_local); }
 
-  // Whether `f_trace_lines` was cleared, which tells a call that we have met from a new call whose
+  // Whether `mark_frame` was called, which tells a call that we have met from a new call whose
   // frame lies at the same address.
   [[nodiscard]] bool is_marked() const {
     const void* object = frame_layout.frame_object < 0
                              ? frame_
                              : field_at<const void*>(frame_, frame_layout.frame_object);
-    return object != nullptr && field_at<char>(object, frame_layout.trace_lines) == 0;
+    return object != nullptr && field_at<char>(object, frame_layout.trace_lines) == kFrameMark;
   }
 
  private:

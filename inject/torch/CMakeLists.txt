@@ -9,6 +9,9 @@ add_custom_command(
 
 add_library(numtrace_torch STATIC
   ../python/api.cpp
+  ../python/audit_hook.cpp
+  ../python/interception.cpp
+  ../python/signals.cpp
   abi.cpp
   adapter.cpp
   arguments.cpp
@@ -19,9 +22,11 @@ add_library(numtrace_torch STATIC
   kernel_call.cpp
   locator.cpp
   native_inductor.cpp
+  native_interception.cpp
   native_recording.cpp
   native_self_check.cpp
   operator_call.cpp
+  python_tensors.cpp
   schema.cpp
   scopes.cpp
   session.cpp

@@ -47,6 +47,9 @@ struct ObjectLayout {
   int64_t cuda_autocast_key;
   // at::Context
   int64_t context_settings;
+  // The address of torch._C.TensorBase, and where its instances hold their c10::TensorImpl.
+  int64_t python_type;
+  int64_t python_tensor;
 };
 
 inline ObjectLayout object_layout{};

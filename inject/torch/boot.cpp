@@ -3,6 +3,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "inject/python/audit_hook.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
 #include "inject/torch/python_sources.h"
@@ -22,8 +23,8 @@ void start_python_half() {
   python_half_started = true;
   Object* native = api.PyImport_AddModule("_numtrace_native");
   if (native == nullptr) python::throw_python_error();
-  for (const auto* functions :
-       {torch::self_check_functions(), torch::recording_functions(), torch::inductor_functions()}) {
+  for (const auto* functions : {torch::self_check_functions(), torch::recording_functions(),
+                                torch::inductor_functions(), torch::interception_functions()}) {
     if (api.PyModule_AddFunctions(native, functions) != 0) python::throw_python_error();
   }
   const Ref sources = python::build("[]");
@@ -67,7 +68,7 @@ void watch_for_torch() {
     // This thread may be deep inside torch or the driver, with or without the GIL.
     api.Py_AddPendingCall(on_pending_call, nullptr);
   } else {
-    api.PySys_AddAuditHook(on_audit_event, nullptr);
+    python::add_early_audit_hook(on_audit_event);
   }
 }
 

@@ -30,13 +30,13 @@ GeneratedLines& GeneratedLines::get() {
   return *lines;
 }
 
-void GeneratedLines::add(std::string file, int line, SourcePlace place) {
+void GeneratedLines::add(const python::Object* code, int line, SourcePlace place) {
   const std::lock_guard lock(mutex_);
-  places_[{std::move(file), line}] = std::move(place);
+  places_[{code, line}] = std::move(place);
 }
 
 std::optional<SourcePlace> GeneratedLines::find(python::Frame frame) {
-  const std::pair key{python::to_text(python::file_name_of(frame.code())), frame.line()};
+  const std::pair<const python::Object*, int> key{frame.code(), frame.line()};
   const std::lock_guard lock(mutex_);
   const auto found = places_.find(key);
   return found == places_.end() ? std::nullopt : std::optional(found->second);

@@ -32,12 +32,13 @@ class GeneratedLines {
  public:
   static GeneratedLines& get();
 
-  void add(std::string file, int line, SourcePlace place);
+  // `code` must live for good.
+  void add(const python::Object* code, int line, SourcePlace place);
   std::optional<SourcePlace> find(python::Frame frame);
 
  private:
   std::mutex mutex_;
-  std::map<std::pair<std::string, int>, SourcePlace> places_;
+  std::map<std::pair<const python::Object*, int>, SourcePlace> places_;
 };
 
 }  // namespace numtrace::torch

@@ -1,5 +1,8 @@
 #include "inject/torch/hooks.h"
 
+#include "inject/python/signals.h"
+#include "inject/recorder/containment.h"
+
 namespace numtrace::torch {
 namespace {
 
@@ -11,28 +14,48 @@ thread_local int hook_depth = 0;
 
 class HiddenFromCompiler {
  public:
-  HiddenFromCompiler() : callback_(python::call(eval_frame_switch, python::build("(z)", nullptr))) {
-    ++hook_depth;
-  }
+  HiddenFromCompiler() : callback_(switch_to(python::build(""))) { ++hook_depth; }
   ~HiddenFromCompiler() {
     --hook_depth;
-    python::Object* arguments = api.Py_BuildValue("(O)", callback_.get());
-    api.Py_DecRef(api.PyObject_CallObject(eval_frame_switch, arguments));
-    api.Py_DecRef(arguments);
+    contained([&] { switch_to(callback_); });
   }
   HiddenFromCompiler(const HiddenFromCompiler&) = delete;
   HiddenFromCompiler& operator=(const HiddenFromCompiler&) = delete;
 
  private:
+  static python::Ref switch_to(const python::Ref& callback) {
+    if (eval_frame_switch == nullptr) return python::build("");  // torch is not there yet.
+    return python::call(eval_frame_switch, python::build("(O)", callback.get()));
+  }
+
   python::Ref callback_;
+};
+
+// From profilers and coverage tools too. Python 3.10 offers no way to do it.
+class HiddenFromDebugger {
+ public:
+  HiddenFromDebugger() { call(api.PyThreadState_EnterTracing); }
+  ~HiddenFromDebugger() { call(api.PyThreadState_LeaveTracing); }
+  HiddenFromDebugger(const HiddenFromDebugger&) = delete;
+  HiddenFromDebugger& operator=(const HiddenFromDebugger&) = delete;
+
+ private:
+  static void call(void (*function)(void*)) {
+    if (function != nullptr) function(api.PyGILState_GetThisThreadState());
+  }
 };
 
 }  // namespace
 
+python::Ref call_hidden(python::Object* function, const python::Ref& arguments) {
+  const python::DeferredSignals signals;
+  const HiddenFromDebugger debugger;
+  const HiddenFromCompiler compiler;
+  return python::call(function, arguments);
+}
+
 python::Ref call_hook(const char* name, const python::Ref& arguments) {
-  const python::Ref function(api.PyObject_GetAttrString(hooks_module, name));
-  const HiddenFromCompiler hidden;
-  return python::call(function.get(), arguments);
+  return call_hidden(python::Ref(api.PyObject_GetAttrString(hooks_module, name)).get(), arguments);
 }
 
 bool is_in_hook() { return hook_depth != 0; }

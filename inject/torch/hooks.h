@@ -4,7 +4,10 @@
 
 namespace numtrace::torch {
 
-// Calls a function of _numtrace/hooks.py out of torch.compile's sight. It needs the GIL.
+// Runs the library's own Python out of sight of torch.compile, debuggers and signal handlers. It
+// needs the GIL.
+python::Ref call_hidden(python::Object* function, const python::Ref& arguments);
+// The same for a function of _numtrace/hooks.py.
 python::Ref call_hook(const char* name, const python::Ref& arguments);
 
 // Whether this thread is inside such a call, where nothing is the program's own work.

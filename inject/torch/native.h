@@ -12,6 +12,7 @@ namespace numtrace::torch {
 const python::MethodDef* self_check_functions();
 const python::MethodDef* recording_functions();
 const python::MethodDef* inductor_functions();
+const python::MethodDef* interception_functions();
 
 inline python::Ref none() { return python::build(""); }
 

@@ -1,54 +1,92 @@
-// What the hooks in Inductor's generated code tell the recorder.
+// How Inductor's generated code is run under the recorder's eyes. No Python of ours runs between
+// the beginning and the end of a kernel, where a signal handler's exception would leave it open.
 
 #include <array>
 
 #include "inject/torch/generated_code.h"
+#include "inject/torch/hooks.h"
 #include "inject/torch/native.h"
+#include "inject/torch/python_tensors.h"
 #include "inject/torch/thread_tracer.h"
 
 namespace numtrace::torch {
 namespace {
 
+using python::api;
 using python::Object;
 using python::Ref;
 
 Ref add_generated_line(Object* arguments) {
-  const char* file = nullptr;
+  Object* code = nullptr;
   int line = 0;
   Object* place = nullptr;
-  python::unpack(arguments, "siO", &file, &line, &place);
-  GeneratedLines::get().add(file, line, SourcePlace::parse(place));
+  python::unpack(arguments, "OiO", &code, &line, &place);
+  GeneratedLines::get().add(code, line, SourcePlace::parse(place));
   return none();
 }
 
-Ref begin_generated_kernel(Object* arguments) {
-  Object* kernel = nullptr;
-  Object* tensors = nullptr;
-  const char* scalars = nullptr;
-  python::unpack(arguments, "OOs", &kernel, &tensors, &scalars);
-  return python::build("i", ThreadTracer::get().begin_kernel(kernel, tensors, scalars) ? 1 : 0);
+// Calls the item at `index` with the items after it. Null if that raised an exception.
+Object* call_item(Object* tuple, ssize_t index) {
+  Object* arguments = api.PyTuple_GetSlice(tuple, index + 1, api.PyTuple_Size(tuple));
+  if (arguments == nullptr) return nullptr;
+  Object* result = api.PyObject_CallObject(api.PyTuple_GetItem(tuple, index), arguments);
+  api.Py_DecRef(arguments);
+  return result;
 }
 
-Ref end_generated_kernel(Object* arguments) {
-  const char* detail = nullptr;
-  bool threw = false;
-  python::unpack(arguments, "sb", &detail, &threw);
-  ThreadTracer::get().end_kernel(detail, threw);
-  return none();
+bool begin_generated_kernel(Object* kernel, Object* scalars, Object* arguments) {
+  const Ref tensors = python::build("[]");
+  python::for_each_item(arguments, [&](Object* argument) {
+    if (const TensorPointer tensor = tensor_of(argument))
+      api.PyList_Append(tensors.get(), python::build("K", tensor).get());
+  });
+  ThreadTracer& tracer = ThreadTracer::get();
+  const Ref parameters(api.PyObject_GetAttrString(kernel, "parameters"));
+  if (api.PySequence_Size(tensors.get()) == api.PySequence_Size(parameters.get())) {
+    return tracer.begin_kernel(kernel, tensors.get(), python::to_text(scalars).c_str());
+  }
+  const std::string name = python::to_text(Ref(api.PyObject_GetAttrString(kernel, "name")).get());
+  tracer.declare_untraced("the arguments of " + name + " do not match its signature");
+  return false;
 }
 
-Ref enter_graph(Object* roots) {
+Object* run_kernel(Object* /*module*/, Object* arguments) {
+  enum Item : uint8_t { kKernel, kScalars, kDetail, kFunction };
+  const auto item = [&](Item index) { return api.PyTuple_GetItem(arguments, index); };
+  bool recording = false;
+  contained([&] {
+    recording = begin_generated_kernel(item(kKernel), item(kScalars),
+                                       python::items_from(arguments, kFunction + 1).get());
+  });
+  Object* result = call_item(arguments, kFunction);
+  if (!recording) return result;
+  contained([&] {
+    const python::Gil keeps_exception;
+    const Ref detail = call_hidden(item(kDetail), python::build("()"));
+    ThreadTracer::get().end_kernel(python::to_text(detail.get()).c_str(), result == nullptr);
+  });
+  return result;
+}
+
+void count_root_calls(Object* references) {
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
   if (tracer.is_inside_operator() || !locator.look() || locator.stack().root ||
-      locator.in_backward()) {
-    return none();
+      locator.in_backward() || locator.stack().in_backward) {
+    return;
   }
-  if (Recorder* recorder = Recorder::get()) {
-    locator.keep_count(*recorder);
-    python::for_each_item(roots, [&](Object* root) { locator.begin_root_call(*recorder, root); });
-  }
-  return none();
+  Recorder* recorder = Recorder::get();
+  if (recorder == nullptr) return;
+  locator.keep_count(*recorder);
+  python::for_each_item(references, [&](Object* reference) {
+    const Ref root = python::call(reference, python::build("()"));
+    if (root.get() != none().get()) locator.begin_root_call(*recorder, root.get());
+  });
+}
+
+Object* run_graph(Object* /*module*/, Object* arguments) {
+  contained([&] { count_root_calls(api.PyTuple_GetItem(arguments, 0)); });
+  return call_item(arguments, 1);
 }
 
 }  // namespace
@@ -56,9 +94,8 @@ Ref enter_graph(Object* roots) {
 const python::MethodDef* inductor_functions() {
   static constexpr auto kFunctions = std::to_array<python::MethodDef>({
       {"add_generated_line", exported<add_generated_line>},
-      {"begin_kernel", exported<begin_generated_kernel>},
-      {"end_kernel", exported<end_generated_kernel>},
-      {"enter_graph", exported<enter_graph>},
+      {"run_kernel", run_kernel},
+      {"run_graph", run_graph},
       {},
   });
   return kFunctions.data();

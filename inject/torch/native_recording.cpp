@@ -54,12 +54,8 @@ Ref forget_module(Object* arguments) {
   return none();
 }
 
-Ref expose_tensor(Object* arguments) {
-  TensorPointer tensor = nullptr;
-  python::unpack(arguments, "K", &tensor);
-  const TensorFacts facts = inspect(tensor);
-  if (facts.readable) Session::get().storages.find(facts.storage)->exposed = true;
-  return none();
+Ref call_python_hidden(Object* arguments) {
+  return call_hidden(python::api.PyTuple_GetItem(arguments, 0), python::items_from(arguments, 1));
 }
 
 // In Python, another thread could run while the list of all objects is held, and would fail to
@@ -70,9 +66,7 @@ Ref instances_of(Object* arguments) {
   python::unpack(arguments, "OO", &wanted, &get_objects);
   Ref instances = python::build("[]");
   python::for_each_item(python::call(get_objects, python::build("()")).get(), [&](Object* object) {
-    if (python::api.PyType_IsSubtype(Ref(python::api.PyObject_Type(object)).get(), wanted) != 0) {
-      python::api.PyList_Append(instances.get(), object);
-    }
+    if (python::is_a(object, wanted)) python::api.PyList_Append(instances.get(), object);
   });
   return instances;
 }
@@ -87,7 +81,7 @@ const python::MethodDef* recording_functions() {
       {"declare_late_start", exported<declare_gap<GapKind::late_start>>},
       {"declare_untraced", exported<declare_gap<GapKind::untraced>>},
       {"forget_module", exported<forget_module>},
-      {"expose", exported<expose_tensor>},
+      {"call_hidden", exported<call_python_hidden>},
       {"instances_of", exported<instances_of>},
       {},
   });

@@ -60,6 +60,13 @@ Ref set_frame_layout(Object* arguments) {
   return none();
 }
 
+Ref mark_python_frame(Object* arguments) {
+  Object* frame = nullptr;
+  unpack(arguments, "O", &frame);
+  python::mark_frame(frame);
+  return none();
+}
+
 // The caller and its caller. Further out lie Python 3.12's entry frames, which are only partly set.
 Ref read_frames(Object* /*arguments*/) {
   Ref list = build("[]");
@@ -150,6 +157,7 @@ const python::MethodDef* self_check_functions() {
       {"peek", exported<peek_words>},
       {"thread_state", exported<thread_state>},
       {"set_frame_layout", exported<set_frame_layout>},
+      {"mark_frame", exported<mark_python_frame>},
       {"read_frames", exported<read_frames>},
       {"open_torch", exported<open_torch>},
       {"observe", exported<observe>},

@@ -182,6 +182,13 @@ void ThreadTracer::end_kernel(const char* detail, bool threw) {
   recorder->end(event_);
 }
 
+void ThreadTracer::declare_untraced(const std::string& reason) {
+  Recorder* recorder = is_inside_operator() ? nullptr : admit();
+  if (recorder == nullptr) return;
+  recorder->distrust_fingerprints();
+  if (gap_reasons_.insert(reason).second) recorder->add_gap(GapKind::untraced, reason);
+}
+
 void ThreadTracer::describe_context(Recorder& recorder, bool is_cuda) {
   const bool may_ask = locator_.may_ask();
   if (may_ask) {

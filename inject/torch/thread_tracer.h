@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <unordered_map>
 
 #include "inject/torch/kernel_call.h"
@@ -26,6 +28,9 @@ class ThreadTracer {
   bool begin_kernel(python::Object* kernel, python::Object* tensors, const char* arguments);
   void end_kernel(const char* detail, bool threw);
 
+  // For work that runs now and cannot be observed. Each reason gets one gap.
+  void declare_untraced(const std::string& reason);
+
   [[nodiscard]] bool is_inside_operator() const { return open_ != nullptr; }
   Locator& locator() { return locator_; }
   // The recorder, if what runs now is the program's own work in a selected step.
@@ -50,6 +55,7 @@ class ThreadTracer {
   KernelCall kernel_call_;
   std::unordered_map<const char*, KnownOperator> operators_;
   KnownOperator guessed_;
+  std::set<std::string> gap_reasons_;
 
   const void* open_ = nullptr;
   AtEnd at_end_ = AtEnd::nothing;

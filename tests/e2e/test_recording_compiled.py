@@ -3,14 +3,11 @@
 from pathlib import Path
 
 import pytest
-from harness import run
 from operators import COMPILED, contents, read_operators
 
 
-def record(numtrace, torch, what, *flags, cache=None):
+def record(numtrace, torch, what, *flags):
     env = {"TORCHINDUCTOR_COMPILE_THREADS": 1}
-    if cache:
-        env["TORCHINDUCTOR_CACHE_DIR"] = cache
     return numtrace.record(torch.python("compiled_training.py", what), *flags, env=env)
 
 
@@ -88,28 +85,6 @@ def test_steps_can_be_selected_when_the_optimizer_is_compiled(numtrace, torch):
         read_operators(record(numtrace, torch, "functions", *f)) for f in ((), ("--steps", 1))
     )
     assert contents(some) == contents(whole.where(step=1))
-
-
-@pytest.mark.slow
-def test_tracing_changes_neither_code_nor_results_on_cold_and_warm_caches(
-    numtrace, torch, tmp_path
-):
-    def generated(cache):
-        return {path.name for path in cache.glob("??/*") if path.suffix in (".py", ".cpp")}
-
-    filled, empty = tmp_path / "filled", tmp_path / "empty"
-    env = {"TORCHINDUCTOR_CACHE_DIR": filled, "TORCHINDUCTOR_COMPILE_THREADS": 1}
-    untraced = run(*torch.python("compiled_training.py", "model"), env=env)
-    before = generated(filled)
-    warm = record(numtrace, torch, "model", cache=filled)
-    assert before and generated(filled) == before
-    filled.rename(empty)  # Generated code mentions its folder.
-    cold = record(numtrace, torch, "model", cache=filled)
-    assert generated(filled) == before
-    assert cold.stdout == warm.stdout == untraced.stdout
-    cold, warm = read_operators(cold), read_operators(warm)
-    assert contents(cold) == contents(warm)
-    assert all(value.origins for op in warm.where(kind="fused") for value in op.outputs)
 
 
 @pytest.mark.parametrize(

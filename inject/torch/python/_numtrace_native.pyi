@@ -1,8 +1,9 @@
 """The library's C++ half. A function that fails stops the recording and returns None."""
 
 from collections.abc import Callable
-from types import ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, TypeVar
+from weakref import ref
 
 _T = TypeVar("_T")
 
@@ -11,6 +12,7 @@ def peek(address: int, count: int, /) -> list[int]:
 
 def thread_state() -> int: ...
 def set_frame_layout(*offsets: int) -> None: ...
+def mark_frame(frame: FrameType, /) -> None: ...
 def read_frames() -> list[tuple[str, str, int, int, int]]:
     """File, function, line, address of the first local and mark of the two innermost frames."""
 
@@ -39,12 +41,23 @@ def set_manifest(key: str, value: str, /) -> None: ...
 def declare_late_start(reason: str, /) -> None: ...
 def declare_untraced(reason: str, /) -> None: ...
 def forget_module(address: int, /) -> None: ...
-def expose(tensor_address: int, /) -> None: ...
-def instances_of(kind: type[_T], get_objects: Callable[[], list[Any]], /) -> list[_T]: ...
-def add_generated_line(file: str, line: int, place: tuple[Any, ...], /) -> None: ...
-def begin_kernel(kernel: tuple[Any, ...], tensor_addresses: list[int], arguments: str, /) -> int:
-    """Whether the kernel is being recorded, in which case `end_kernel` must follow."""
+def call_hidden(function: Callable[..., _T], /, *arguments: Any) -> _T | None:
+    """Runs our own Python out of sight of torch.compile, debuggers and signal handlers."""
 
-def end_kernel(detail: str, threw: bool, /) -> None: ...
-def enter_graph(*roots: object) -> None:
-    """Counts a call of each of these modules, unless another module is being called."""
+def instances_of(kind: type[_T], get_objects: Callable[[], list[Any]], /) -> list[_T]: ...
+def add_generated_line(code: CodeType, line: int, place: tuple[Any, ...], /) -> None: ...
+def run_kernel(
+    kernel: tuple[Any, ...],
+    scalars: str,
+    detail: Callable[[], str],
+    function: Callable[..., _T],
+    /,
+    *arguments: Any,
+) -> _T:
+    """Calls `function` and records it as `kernel`. Its exceptions pass through."""
+
+def run_graph(roots: list[ref[Any]], function: Callable[..., _T], /, *arguments: Any) -> _T:
+    """Counts a call of each of these modules, unless another is being called; calls `function`."""
+
+def intercept(definition: int, own_name: str, name: str, role: str, /) -> int:
+    """Whether it worked. `definition` is the address of a function's pointer to its PyMethodDef."""

@@ -27,7 +27,7 @@ def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
 def _act_if_imported(name: str) -> None:
     module = sys.modules.get(name)
     if module is not None and not getattr(module.__spec__, "_initializing", False):
-        _act(module)
+        native.call_hidden(_act, module)
 
 
 def _act(module: ModuleType) -> None:
@@ -64,7 +64,7 @@ class _Importer:
 
         def exec_module(module: ModuleType) -> None:
             execute(module)
-            _act(module)
+            native.call_hidden(_act, module)
 
         loader.exec_module = exec_module
 

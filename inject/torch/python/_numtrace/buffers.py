@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 from _numtrace.kernels import Kernel, Parameter
-from _numtrace.provenance import Origin, Place, Provenance
+from _numtrace.provenance import Origin, Provenance
+from _numtrace.source_graph import Place
 from _numtrace.wrapper_code import Statement, WrapperCode
 
 _RANDOM = re.compile(r"inductor_rand|philox_rand")

@@ -71,6 +71,8 @@ def _routes_to(
 
 def _instruction_offsets(frame: FrameType, address: int) -> tuple[int, int]:
     """`frame` is waiting for a call, so its instruction does not move."""
+    if sys.version_info >= (3, 12):
+        return -1, -1
     if sys.version_info < (3, 11):
         data = read_bytes(address, _FRAME_WORDS * WORD)
         wanted = (frame.f_lasti // 2).to_bytes(4, "little")
@@ -124,10 +126,23 @@ def _prove(marker: object) -> None:
     frame = sys._getframe()
     here = (frame.f_code.co_filename, "_prove")
     for marked in (False, True):
-        frame.f_trace_lines = not marked
+        if marked:
+            native.mark_frame(frame)
         seen, line = native.read_frames(), frame.f_lineno
         require(seen[0] == (*here, line, id(marker), marked), "a Python frame")
         require(seen[1][1] == "calibrate", "a Python frame's caller")
+
+
+def mark_root_frame() -> None:
+    """See Frame::is_marked."""
+    frame: FrameType | None = sys._getframe()
+    outermost = None
+    while frame is not None:
+        if frame.f_code.co_name == "_wrapped_call_impl":
+            outermost = frame
+        frame = frame.f_back
+    if outermost is not None:
+        native.mark_frame(outermost)
 
 
 def calibrate() -> None:

@@ -1,16 +1,14 @@
 """Attaches to torch, and answers what the C++ half asks through call_hook."""
 
-import functools
 import importlib
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
+from types import ModuleType
 
 import _numtrace_native as native
 import torch
 
-from _numtrace import environment, frame_layout, modules, schemas, torch_layout
+from _numtrace import c_functions, environment, frame_layout, modules, schemas, torch_layout
 from _numtrace.boot import after_import, late
 from _numtrace.memory import SelfCheckError
 
@@ -31,37 +29,25 @@ def name_module(calls: list[torch.nn.Module]) -> tuple[str, str]:
 
 
 def begin_root_call(root: torch.nn.Module) -> bool:
-    modules.mark_root_frame()
+    frame_layout.mark_root_frame()
     modules.names.name_root(root)
     return modules.starts_step(root)
 
 
-def _exposing(export: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(export)
-    def exposing_export(*arguments: Any, **options: Any) -> Any:
-        if arguments and isinstance(arguments[0], torch.Tensor):
-            native.expose(arguments[0]._cdata)
-        return export(*arguments, **options)
+def _watch_later(watched: str, module: str, function: str) -> None:
+    """Our module is imported only once torch's has been."""
 
-    return exposing_export
+    def watch(imported: ModuleType) -> None:
+        getattr(importlib.import_module(f"_numtrace.{module}"), function)(imported)
 
-
-def _watch_dlpack() -> None:
-    """Unlike Tensor.numpy(), an export through DLPack leaves no mark on the storage."""
-    for owner in (torch, torch._C, torch.utils.dlpack):
-        for name in ("to_dlpack", "_to_dlpack", "_to_dlpack_versioned"):
-            if name in vars(owner):
-                setattr(owner, name, _exposing(getattr(owner, name)))
+    after_import(watched, watch)
 
 
 def _watch_inductor() -> None:
-    def inductor() -> Any:
-        return importlib.import_module("_numtrace.inductor")
-
-    after_import("torch._inductor.codecache", lambda module: inductor().watch_code_cache(module))
-    after_import(
-        "torch._inductor.runtime.triton_heuristics", lambda module: inductor().watch_triton(module)
-    )
+    _watch_later("torch._inductor.codecache", "inductor", "watch_code_cache")
+    _watch_later("torch._inductor.compile_fx", "compilation", "watch_compiler")
+    _watch_later("torch._inductor.pattern_matcher", "provenance", "watch_rewrites")
+    _watch_later("torch._inductor.runtime.triton_heuristics", "inductor", "watch_triton")
 
 
 def attach() -> None:
@@ -76,7 +62,7 @@ def attach() -> None:
             f"the self-check failed for torch {torch.__version__} on Python {python}: {error}"
         )
     else:
-        _watch_dlpack()
+        c_functions.watch_torch()
         _watch_inductor()
         native.start(sys.modules[__name__], set_eval_frame, os.path.dirname(torch.__file__) + "/")
     finally:

@@ -1,10 +1,9 @@
 """Names modules as named_modules() would, and tells which root calls begin a step."""
 
+import functools
 import gc
-import sys
 import weakref
 from collections.abc import Iterator
-from types import FrameType
 
 import _numtrace_native as native
 import torch
@@ -85,13 +84,14 @@ class Names:
         for module, path in _walk(top, prefix, set()):
             key = id(module)
             if key not in self._paths:
-                self._references[key] = weakref.ref(module, lambda _, key=key: self._forget(key))  # type: ignore[misc]
+                forget = functools.partial(native.call_hidden, self._forget, key)
+                self._references[key] = weakref.ref(module, forget)
             elif not rename or self._paths[key] == path:
                 continue
             self._paths[key] = path
             native.forget_module(key)
 
-    def _forget(self, key: int) -> None:
+    def _forget(self, key: int, reference: object) -> None:
         self._paths.pop(key, None)
         self._references.pop(key, None)
         self._roots.discard(key)
@@ -124,15 +124,3 @@ def starts_step(root: Module) -> bool:
         names.called_in_step.clear()
     names.called_in_step.add(id(root))
     return again
-
-
-def mark_root_frame() -> None:
-    """See Frame::is_marked."""
-    frame: FrameType | None = sys._getframe()
-    outermost = None
-    while frame is not None:
-        if frame.f_code.co_name == "_wrapped_call_impl":
-            outermost = frame
-        frame = frame.f_back
-    if outermost is not None:
-        outermost.f_trace_lines = False

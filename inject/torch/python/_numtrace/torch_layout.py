@@ -188,6 +188,8 @@ def calibrate() -> None:
             *_tensor_offsets(tensor),
             *_key_masks(),
             _settings_offset(context),
+            id(torch._C.TensorBase),
+            first(offsets_of(tensor._cdata, id(tensor), 8), "a Python tensor's own tensor"),
         )
         native.set_scalar_types(*scalar_types())
         _prove(tensor, call.inputs)

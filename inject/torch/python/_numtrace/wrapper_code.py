@@ -24,6 +24,19 @@ class WrapperCode:
     cpp_sources: dict[str, str] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     memory_from: dict[str, str] = field(default_factory=dict)  # Whose memory a buffer takes over.
+    allocated: set[str] = field(default_factory=set)
+
+    def calls(self) -> list[tuple[str, list[str | None], str | None]]:
+        """Equal for code that runs the same kernels on the same buffers."""
+        return [(s.callee, s.arguments, s.result) for s in self.statements]
+
+    def allocation_of(self, name: str | None) -> str | None:
+        """The buffer that the code allocated and in whose memory this one lies, if there is one."""
+        for _ in self.memory_from:  # Names are used again, so the chain may be a loop.
+            if name not in self.memory_from:
+                break
+            name = self.memory_from[name]
+        return name if name in self.allocated else None
 
 
 def _variable(node: ast.expr) -> str | None:
@@ -56,6 +69,8 @@ def _add_call(code: WrapperCode, target: str | None, call: ast.Call) -> None:
     callee = ast.unparse(call.func)
     if callee == "async_compile.cpp_pybinding" and target:
         code.cpp_sources[target] = ast.literal_eval(call.args[1])
+    elif callee.startswith("empty_strided") and target:
+        code.allocated.add(target)
     elif not _BOOKKEEPING.fullmatch(callee):
         out = next((_variable(k.value) for k in call.keywords if k.arg == "out"), None)
         arguments = [_variable(argument) for argument in call.args]
