@@ -4,6 +4,7 @@ add_library(numtrace_recorder STATIC
   layout.cpp
   process.cpp
   ranges.cpp
+  read_budget.cpp
   recorder.cpp
   samples.cpp
   snapshots.cpp

@@ -22,16 +22,19 @@ enum class Use : uint8_t {
   if_filled,
   // Perhaps not looked at: it is read only if recorded operators wrote all of it.
   if_written,
-  // The operator touches little of it, so it is not read if it is vast, as a mapped data set is.
-  looked_up,
-  // Handed to the program, perhaps to be filled: it is not read if it is vast or uninitialised.
-  exported,
   // An output that the operator may have left alone.
   maybe_written,
   // An output that holds uninitialised bytes: its consumers do not read it either.
   garbage,
   // An output that is not there yet. The caller knows its fingerprint, and has set it.
   arriving,
+};
+
+// How much of a tensor an operator touches; see read_budget.h.
+enum class Reach : uint8_t {
+  whole,
+  part,     // Only the elements that its indices name, or none.
+  unknown,  // It is not one of PyTorch's own operators.
 };
 
 // A tensor that an operator reads or writes. Of `value`, the caller sets `name`, `index`, `origin`
@@ -41,6 +44,7 @@ struct Operand {
   std::shared_ptr<const TensorLayout> layout;
   std::shared_ptr<Storage> storage;  // Without one there are no writers and nothing is reused.
   Use use = Use::plain;
+  Reach reach = Reach::whole;
   Value value;
 
   // Once the recorder has seen it: whether its memory is the value's and may be looked at.

@@ -63,6 +63,11 @@ class Storage {
   std::atomic<bool> exposed{false};  // Code that is not traced can write it.
   std::atomic<bool> blank{false};    // It was allocated without being filled.
 
+  // See read_budget.h.
+  uint64_t read_credit = 0;
+  uint64_t write_credit = 0;
+  bool written_in_part = false;  // Its latest output was not read, being over the budget.
+
  private:
   uint64_t history_;
   // Limits that keep memory and time flat when a buffer is written piece by piece for ever.

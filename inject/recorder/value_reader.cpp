@@ -1,26 +1,23 @@
 #include "inject/recorder/value_reader.h"
 
+#include "inject/recorder/read_budget.h"
+
 namespace numtrace {
 namespace {
 
 constexpr std::string_view kUninitialisedReason = "may hold uninitialised memory";
 constexpr std::string_view kInFlightReason = "a collective's result is read by its first consumer";
 
-constexpr uint64_t kVastBytes = uint64_t{256} << 20U;
-
-// Whether reading it would cost far more than the operator, and again at every use.
-bool is_vast(const Operand& input) {
-  const uint64_t bytes = input.layout->bytes;
-  return bytes > kVastBytes && (input.storage->exposed || bytes > input.storage->bytes);
-}
-
 }  // namespace
 
 void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads) {
   if (input.storage) input.storage->catch_up();
-  if (admit(input, Role::input, reason_to_skip_input(event, input))) {
-    read_or_reuse(event, input, reads);
+  StringId reason = reason_to_skip_input(event, input);
+  if (reason == 0 && !is_in_budget(event, input, Role::input)) {
+    reason = tables_.intern(kOverBudgetReason);
   }
+  if (admit(input, Role::input, reason)) read_or_reuse(event, input, reads);
+  earn_credit(input, Role::input);
   input.value.first_writer = static_cast<uint32_t>(event.writers.size());
   if (input.storage) input.storage->consume(input.region(), input.layout->order, event.writers);
   input.value.writer_count = static_cast<uint16_t>(event.writers.size() - input.value.first_writer);
@@ -28,10 +25,16 @@ void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceR
 
 void ValueReader::read_output(const OpEvent& event, Operand& output, ValueId id,
                               std::vector<DeviceRead>& reads) {
-  const bool readable = admit(output, Role::output, reason_to_skip_output(event, output));
+  if (output.storage) output.storage->catch_up();
+  StringId reason = reason_to_skip_output(event, output);
+  const bool over_budget = reason == 0 && !is_in_budget(event, output, Role::output);
+  if (over_budget) reason = tables_.intern(kOverBudgetReason);
+  const bool readable = admit(output, Role::output, reason);
+  earn_credit(output, Role::output);
   if (output.storage) {
     Storage& storage = *output.storage;
-    storage.catch_up();
+    storage.written_in_part = over_budget;
+    if (over_budget) storage.write_credit = 0;
     if (output.use == Use::maybe_written) {
       storage.maybe_write(id);
     } else {
@@ -58,10 +61,6 @@ StringId ValueReader::reason_to_skip_input(OpEvent& event, const Operand& input)
   if (event.row.kind == OpKind::collective && storage.in_flight(region)) {
     return tables_.intern(kInFlightReason);
   }
-  if ((input.use == Use::looked_up || input.use == Use::exported) && is_vast(input)) {
-    return tables_.intern("over 256 MB of mapped, shared or expanded memory");
-  }
-  if (input.use == Use::looked_up) return 0;
   const bool doubtful = input.use == Use::if_written ||
                         (input.use != Use::plain && storage.blank && !storage.exposed);
   if (!doubtful || storage.is_written(region, input.layout->order)) return 0;
@@ -73,6 +72,22 @@ StringId ValueReader::reason_to_skip_output(const OpEvent& event, const Operand&
   if (event.row.kind == OpKind::collective) return tables_.intern(kInFlightReason);
   if ((event.row.flags & kOpThrew) != 0) return tables_.intern("the operator threw");
   return event.tainted && output.layout->bytes != 0 ? tables_.intern(kUninitialisedReason) : 0;
+}
+
+bool ValueReader::is_in_budget(const OpEvent& event, const Operand& operand, Role role) const {
+  return operand.value.reason != 0 || is_proportionate(event, operand, role) ||
+         (role == Role::input && reusable_reading(operand) != nullptr) ||
+         spend_credit(event, operand, role);
+}
+
+const Storage::Reading* ValueReader::reusable_reading(const Operand& input) const {
+  const Storage& storage = *input.storage;
+  const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
+  if (earlier == nullptr || earlier->epoch != epoch_ || storage.exposed) return nullptr;
+  // The probe catches most writes that we were not told of.
+  const bool changed =
+      input.layout->on_host() && earlier->probe != probe_bytes(input.data, *input.layout);
+  return changed ? nullptr : earlier;
 }
 
 bool ValueReader::admit(Operand& operand, Role role, StringId reason_to_skip) {
@@ -99,14 +114,12 @@ void ValueReader::read_or_reuse(const OpEvent& event, Operand& input,
     input.value.fingerprint = read(event, input, reads, nullptr).fingerprint;
     return;
   }
-  Storage& storage = *input.storage;
-  const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
-  // The probe catches most writes through a raw pointer, such as a C extension's.
-  if (earlier != nullptr && earlier->epoch == epoch_ && !storage.exposed &&
-      (!input.layout->on_host() || earlier->probe == probe_bytes(input.data, *input.layout))) {
-    input.value.fingerprint = earlier->fingerprint;
+  if (const Storage::Reading* known = reusable_reading(input)) {
+    input.value.fingerprint = known->fingerprint;
     return;
   }
+  Storage& storage = *input.storage;
+  const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
   const Storage::Reading reading = read(event, input, reads, earlier);
   if (earlier != nullptr && earlier->hash != reading.hash) storage.write_unseen(reading.region);
   storage.remember(reading);

@@ -25,6 +25,8 @@ class ValueReader {
  private:
   StringId reason_to_skip_input(OpEvent& event, const Operand& input);
   StringId reason_to_skip_output(const OpEvent& event, const Operand& output);
+  [[nodiscard]] bool is_in_budget(const OpEvent& event, const Operand& operand, Role role) const;
+  [[nodiscard]] const Storage::Reading* reusable_reading(const Operand& input) const;
   // Fills in what describes the operand, and says whether it is to be read.
   bool admit(Operand& operand, Role role, StringId reason_to_skip);
   void read_or_reuse(const OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);

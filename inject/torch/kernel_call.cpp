@@ -35,7 +35,9 @@ KernelCall::Kernel KernelCall::parse(Recorder& recorder, python::Object* descrip
     const char* use = nullptr;
     const char* reason = nullptr;
     python::Object* origins = nullptr;
-    python::unpack(one, "szsbO", &name, &use, &reason, &parameter.writes, &origins);
+    const char* reach = nullptr;
+    python::unpack(one, "szsbOs", &name, &use, &reason, &parameter.writes, &origins, &reach);
+    parameter.reach = parse_reach(reach);
     parameter.name = recorder.intern(name);
     parameter.reads = use != nullptr;
     if (use != nullptr) parameter.use = parse_use(use);
@@ -66,11 +68,13 @@ void KernelCall::add_tensor(Recorder& recorder, const Parameter& parameter, Tens
   if (parameter.reads) {
     Operand& input = add_operand(event_.inputs, facts, event_, recorder, session_.storages);
     input.use = parameter.use;
+    input.reach = parameter.reach;
     input.value.name = parameter.name;
     if (parameter.reason_to_skip != 0) input.value.reason = parameter.reason_to_skip;
   }
   if (parameter.writes) {
     Operand& output = add_operand(event_.outputs, facts, event_, recorder, session_.storages);
+    output.reach = parameter.reach;
     output.value.name = parameter.name;
     output.value.origin = parameter.origin;
   }

@@ -21,6 +21,7 @@ class KernelCall {
     StringId name = 0;
     bool reads = false;
     Use use = Use::plain;
+    Reach reach = Reach::whole;
     StringId reason_to_skip = 0;
     bool writes = false;
     OriginId origin = kNone;

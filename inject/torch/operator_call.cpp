@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "inject/recorder/read_budget.h"
 #include "inject/recorder/top_two.h"
 #include "inject/torch/arguments.h"
 
@@ -37,6 +38,7 @@ void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
     if (schema_->arguments[i].is_tensor || schema_->guessed)
       read_tensors(recorder, known.arguments[i], i, values);
   }
+  note_sparse_update();
   top_two_.clear();
   if (schema_->choice_dimension >= 0 && recorder.options().samples != 0) read_choice(values);
 }
@@ -54,10 +56,25 @@ void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
                                    session_.storages);
     operand.value.name = name;
     operand.value.index = place;
+    operand.reach = borrows_memory(operand) ? Reach::part : argument.reach;
     if (reads && writes) event_.outputs.push_back(operand);
     if (reads) operand.use = argument.use;
     if (writes) written_.push_back({tensor, facts.storage});
   });
+}
+
+// Such as an optimizer's, with the sparse gradient of an embedding.
+void OperatorCall::note_sparse_update() {
+  if (std::ranges::count(event_.inputs, nullptr, &Operand::storage) == 0) return;
+  for (Operand& input : event_.inputs) {
+    const auto output = std::ranges::find(event_.outputs, input.data, &Operand::data);
+    if (output != event_.outputs.end()) input.reach = output->reach = Reach::part;
+  }
+}
+
+// As torch.from_numpy does, and unlike torch.tensor, which has copied it.
+bool OperatorCall::borrows_memory(const Operand& operand) const {
+  return schema_->treatment == Treatment::imported && operand.storage && operand.storage->exposed;
 }
 
 void OperatorCall::read_collective(Recorder& recorder, std::span<const IValue> values) {
@@ -142,6 +159,11 @@ void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_
                                std::string_view garbage) {
   Operand& result =
       add_operand(event_.outputs, inspect(tensor), event_, recorder, session_.storages);
+  if (borrows_memory(result) && !is_proportionate(result.layout->bytes, 0)) {
+    // Without a writer, the parts that are read later count as data from outside.
+    event_.outputs.pop_back();
+    return;
+  }
   const auto written = std::ranges::find(written_, tensor, &Written::tensor);
   if (written == written_.end()) {
     result.value.index = index;
@@ -154,6 +176,7 @@ void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_
   Operand& argument = event_.outputs[written - written_.begin()];
   result.value.name = argument.value.name;
   result.value.index = argument.value.index;
+  result.reach = argument.reach;
   argument = std::move(result);
   event_.outputs.pop_back();
 }

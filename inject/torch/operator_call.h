@@ -35,6 +35,8 @@ class OperatorCall {
 
   void read_tensors(Recorder& recorder, StringId name, size_t index,
                     std::span<const IValue> values);
+  void note_sparse_update();
+  [[nodiscard]] bool borrows_memory(const Operand& operand) const;
   void read_collective(Recorder& recorder, std::span<const IValue> values);
   void read_choice(std::span<const IValue> values);
   void add_top_two(Recorder& recorder);

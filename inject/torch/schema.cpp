@@ -29,8 +29,10 @@ Argument parse_argument(Object* description) {
   const char* name = nullptr;
   const char* use = nullptr;
   Object* value_names = nullptr;
-  python::unpack(description, "sbzibiO", &name, &argument.is_tensor, &use, &argument.read_gate,
-                 &argument.writes, &argument.write_gate, &value_names);
+  const char* reach = nullptr;
+  python::unpack(description, "sbzibiOs", &name, &argument.is_tensor, &use, &argument.read_gate,
+                 &argument.writes, &argument.write_gate, &value_names, &reach);
+  argument.reach = parse_reach(reach);
   argument.name = name;
   argument.reads = use != nullptr;
   if (use != nullptr) argument.use = parse_use(use);
@@ -54,7 +56,8 @@ Schema parse_schema(Object* description) {
   schema.name = name;
   schema.overload = overload;
   schema.treatment = parse_enumerator<Treatment>(
-      treatment, {"record", "export", "collective", "message", "view", "allocate", "ignore"});
+      treatment,
+      {"record", "import", "export", "collective", "message", "view", "allocate", "ignore"});
   python::for_each_item(gates, [&](Object* gate) {
     schema.random_gates.push_back(static_cast<int>(python::to_number(gate)));
   });
@@ -67,8 +70,11 @@ Schema parse_schema(Object* description) {
 }  // namespace
 
 Use parse_use(std::string_view name) {
-  return parse_enumerator<Use>(
-      name, {"plain", "carried", "if_filled", "if_written", "looked_up", "exported"});
+  return parse_enumerator<Use>(name, {"plain", "carried", "if_filled", "if_written"});
+}
+
+Reach parse_reach(std::string_view name) {
+  return parse_enumerator<Reach>(name, {"whole", "part", "unknown"});
 }
 
 const Schema* Schemas::find(const Call& call, bool may_ask) {

@@ -15,13 +15,23 @@
 
 namespace numtrace::torch {
 
-enum class Treatment : uint8_t { record, exported, collective, message, view, allocate, ignore };
+enum class Treatment : uint8_t {
+  record,
+  imported,
+  exported,
+  collective,
+  message,
+  view,
+  allocate,
+  ignore
+};
 
 struct Argument {
   std::string name;
   bool is_tensor = false;
   bool reads = true;
   Use use = Use::plain;
+  Reach reach = Reach::whole;
   int read_gate = -1;
   bool writes = false;
   int write_gate = -1;
@@ -56,6 +66,7 @@ struct Schema {
 };
 
 Use parse_use(std::string_view name);
+Reach parse_reach(std::string_view name);
 
 class Schemas {
  public:

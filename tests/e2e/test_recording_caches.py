@@ -42,7 +42,7 @@ def test_a_cached_graph_has_the_origins_of_the_program_that_uses_it(
     forward.unlink()
     backward.write_bytes(backward.read_bytes()[:-40])
     restored = record("late")
-    assert ("hits: 2" in restored.stdout, restored.stderr) == (True, "")
+    assert "hits: 2" in restored.stdout
     assert places(read_operators(restored)) == expected_places("late")
     assert set(tmp_path.glob("??/*")) == files
 

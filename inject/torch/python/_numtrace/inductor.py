@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import _numtrace_native as native
 
-from _numtrace import code_notes, kernels, source_graph, wrapper_code
+from _numtrace import code_notes, indexing, kernels, source_graph, wrapper_code
 from _numtrace.buffers import Buffers
 from _numtrace.code_notes import Notes
 from _numtrace.kernels import Kernel
@@ -57,6 +57,9 @@ def _signatures(module: ModuleType, code: WrapperCode) -> Iterator[tuple[Stateme
         else:
             yield statement, None
             continue
+        for i, parameter in enumerate(parameters):
+            if indexing.is_only_indexed(parameter.name, source):
+                parameters[i] = parameter._replace(reach="part")
         yield statement, Kernel(name, bool(_DRAWS_NUMBERS.search(source)), parameters)
 
 

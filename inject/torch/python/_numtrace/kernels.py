@@ -13,6 +13,7 @@ class Parameter(NamedTuple):
     reason_to_skip: str = ""  # As an input.
     writes: bool = False
     origins: Sequence[Any] = ()  # The first of the chain comes last.
+    reach: str = "whole"  # A numtrace::Reach.
 
 
 class Kernel(NamedTuple):

@@ -22,11 +22,29 @@ COMPUTES_NOTHING = _any_of(
 # They return no tensor, but their result steers the program.
 INSPECTS_VALUES = _any_of("_local_scalar_dense", "equal", "allclose")
 
+# The first is the one sign of torch.tensor() and torch.from_numpy().
+IMPORTS = _any_of("lift_fresh", "from_file")
+
 # The one sign of Tensor.numpy() and Tensor.tolist().
 EXPORTS = _any_of("resolve_neg")
 
 # These may look at only a few elements of their first argument.
-LOOKS_UP = _any_of("index|index_select|gather|take|embedding|_embedding_bag.*")
+LOOKS_UP = _any_of(
+    "(_unsafe_(masked_)?)?index|index_select|gather|take|searchsorted|sparse_mask|trace",
+    "embedding|_embedding_bag(_forward_only)?|grid_sampler_[23]d",
+    "(narrow|select|slice|diagonal|as_strided)_copy",
+)
+
+# In place, these change only the elements of their first argument that their indices name.
+SCATTERS = _any_of(
+    "_?(unsafe_)?index_put(_impl)?_?",
+    "(index_(add|copy|fill|reduce)|scatter(_add|_reduce)?|put|embedding_renorm)_?",
+)
+
+# Their operators touch all of each tensor, unless they are listed here, and declare their writes.
+OWN_NAMESPACES = frozenset(
+    {"aten", "fsdp", "inductor", "mkl", "mkldnn", "onednn", "prims", "quantized"}
+)
 
 # These write `self` without reading it.
 OVERWRITES_SELF = _any_of(

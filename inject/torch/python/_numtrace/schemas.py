@@ -33,6 +33,7 @@ class Argument(NamedTuple):
     writes: bool = False
     write_gate: int = -1
     value_names: tuple[str, ...] = ()  # Of an enumeration.
+    reach: str = "whole"  # A numtrace::Reach.
 
 
 class Description(NamedTuple):
@@ -107,9 +108,6 @@ class _Operator:
         return is_implicit and not self.matches(facts.EXPORTS)
 
     def is_view(self) -> bool:
-        # The only sign of torch.tensor() and torch.from_numpy().
-        if self.schema.name == "aten::lift_fresh":
-            return False
         aliases = any(r.alias_info is not None and not _is_written(r) for r in self.schema.returns)
         return (
             (aliases and not any(map(_is_written, self.schema.arguments)))
@@ -139,6 +137,8 @@ class _Operator:
             return "message" if re.search("send|recv|p2p", self.name) else "collective"
         if self.matches(facts.ALLOCATES):
             return "allocate"
+        if self.matches(facts.IMPORTS):
+            return "import"
         if self.matches(facts.EXPORTS):
             return "export"
         return "view" if self.is_view() else "record"
@@ -172,23 +172,36 @@ class _Operator:
         if name == "self" and self.namespace == "aten" and "alpha" in self.argument_names:
             return Argument(name, True, read_gate=self.index_of("beta"), writes=writes)
         if self.index_of(name) == 0 and self.matches(facts.LOOKS_UP):
-            return Argument(name, True, use="looked_up")
+            return Argument(name, True)
         if self.matches(facts.EXPORTS):
-            return Argument(name, True, use="exported")
+            return Argument(name, True, use="if_filled")
         if self.matches(facts.MOVES_ELEMENTS):
             return Argument(name, True, use="carried", writes=writes)
         # A mutated argument other than `self` is often a destination.
         perhaps_blank = self.namespace != "aten" or (writes and name != "self")
         return Argument(name, True, use="if_filled" if perhaps_blank else "plain", writes=writes)
 
+    def reach(self, argument: Any) -> str:
+        if self.namespace not in facts.OWN_NAMESPACES:
+            return "whole" if argument.is_out else "unknown"
+        is_first = self.index_of(argument.name) == 0
+        if is_first and (self.matches(facts.LOOKS_UP) or self.matches(facts.EXPORTS)):
+            return "part"
+        if self.matches(facts.SCATTERS):
+            # A source may be larger than the index that selects from it.
+            return (
+                "part"
+                if (is_first and _is_written(argument)) or argument.name == "src"
+                else "whole"
+            )
+        return "whole"
+
     def argument(self, argument: Any) -> Argument:
         if not _is_tensor(argument):
             return _scalar_argument(argument)
-        return (
-            self.collective_argument(argument)
-            if self.group >= 0
-            else self.tensor_argument(argument)
-        )
+        if self.group >= 0:
+            return self.collective_argument(argument)
+        return self.tensor_argument(argument)._replace(reach=self.reach(argument))
 
     def garbage(self) -> list[str]:
         reasons: dict[int | str, str] = {}
