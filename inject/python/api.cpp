@@ -53,7 +53,8 @@ bool find_api() {
       FIND(PyMem_GetAllocator) && FIND(PyMem_SetAllocator) && FIND(PyList_Size) &&
       FIND(PyList_GetItem) && FIND(PyTuple_Size) && FIND(PyTuple_GetItem) &&
       FIND(PyTuple_GetSlice) && FIND(PyDict_Next) && FIND(PyExc_Exception) && FIND(PyList_Type) &&
-      FIND(PyTuple_Type) && FIND(PyDict_Type) && FIND(_PyRuntime);
+      FIND(PyTuple_Type) && FIND(PyDict_Type) && FIND(PyLong_Type) && FIND(PyObject_GetBuffer) &&
+      FIND(PyBuffer_Release) && FIND(_PyRuntime);
   if (!found) return false;
   FIND(PyThreadState_EnterTracing);
   FIND(PyThreadState_LeaveTracing);

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -27,6 +28,14 @@ struct Allocator {
   void* (*calloc)(void* context, size_t count, size_t size);
   void* (*realloc)(void* context, void* block, size_t size);
   void (*free)(void* context, void* block);
+};
+
+// Py_buffer
+struct Buffer {
+  const void* data;
+  Object* owner;
+  ssize_t size;
+  std::array<void*, 7> rest;
 };
 
 // Each member has the name of what it points to.
@@ -75,7 +84,10 @@ struct Api {
   Object* (*PyTuple_GetItem)(Object*, ssize_t);
   Object* (*PyTuple_GetSlice)(Object*, ssize_t, ssize_t);
   int (*PyDict_Next)(Object*, ssize_t*, Object**, Object**);
+  int (*PyObject_GetBuffer)(Object*, Buffer*, int);
+  void (*PyBuffer_Release)(Buffer*);
   Object** PyExc_Exception;
+  Object* PyLong_Type;
   Object* PyList_Type;
   Object* PyTuple_Type;
   Object* PyDict_Type;

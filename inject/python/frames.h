@@ -51,6 +51,7 @@ class Frame {
 
   Frame() = default;
   explicit operator bool() const { return frame_ != nullptr; }
+  bool operator==(const Frame&) const = default;
   [[nodiscard]] Frame previous() const {
     return Frame(field_at<const void*>(frame_, frame_layout.previous));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <stdexcept>
 #include <utility>
 
 namespace numtrace::python {
@@ -90,6 +91,14 @@ bool intercept(const MethodDef*& method, std::string name, Interceptor intercept
   interceptions[index] = made;
   method = &made->replacement;
   return true;
+}
+
+void intercept(std::span<CallSlot* const> slots, Interceptor interceptor) {
+  const MethodDef original{"__call__", function_cast<decltype(MethodDef::function)>(*slots.front()),
+                           kTupleArguments | kNamedArguments};
+  const MethodDef* method = &original;
+  if (!intercept(method, "", interceptor)) throw std::runtime_error("too many interceptions");
+  for (CallSlot* slot : slots) *slot = function_cast<CallSlot>(method->function);
 }
 
 }  // namespace numtrace::python

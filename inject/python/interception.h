@@ -4,6 +4,7 @@
 // pickle, debuggers and torch.compile see what they always saw.
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,5 +37,9 @@ using Interceptor = Object* (*)(const InterceptedCall& call);
 // `method` is the member through which a function object points to its definition. A second request
 // does nothing. False if no more functions can be intercepted. It needs the GIL.
 bool intercept(const MethodDef*& method, std::string name, Interceptor interceptor);
+
+// The same for the objects of some types, whose `tp_call` slots all hold one function.
+using CallSlot = Object* (*)(Object* self, Object* arguments, Object* named);
+void intercept(std::span<CallSlot* const> slots, Interceptor interceptor);
 
 }  // namespace numtrace::python

@@ -46,10 +46,16 @@ struct Operand {
   Use use = Use::plain;
   Reach reach = Reach::whole;
   Value value;
+  ValueId id = kNone;  // Of an output, once it is recorded.
 
   // Once the recorder has seen it: whether its memory is the value's and may be looked at.
   [[nodiscard]] bool can_be_read() const {
     return value.status == Status::pending && use != Use::arriving;
+  }
+  // For an input that turns out to have been written.
+  [[nodiscard]] Operand as_output() const {
+    return {data,       layout,       storage,
+            Use::plain, Reach::whole, {.name = value.name, .index = value.index}};
   }
   [[nodiscard]] Region region() const {
     return layout->region_at(static_cast<uint64_t>(static_cast<const char*>(data) -
@@ -74,6 +80,7 @@ struct OpEvent {
   std::vector<Sample> samples;
   std::vector<std::vector<int64_t>> sample_sizes;
   bool tainted = false;
+  bool found_unseen_write = false;  // In memory whose address the program has taken.
 
   // Keeps the vectors' memory.
   void clear() {
@@ -86,7 +93,7 @@ struct OpEvent {
     sample_sizes.clear();
     device = -1;
     stream = nullptr;
-    tainted = false;
+    tainted = found_unseen_write = false;
   }
 };
 

@@ -2,8 +2,11 @@
 
 #include <pthread.h>
 
+#include <optional>
+
 #include "inject/recorder/containment.h"
 #include "inject/recorder/recorder.h"
+#include "inject/run/launch.h"
 
 namespace numtrace {
 namespace {
@@ -14,6 +17,7 @@ struct ProcessState {
   std::atomic<bool> joined{false};
   std::atomic<Recorder*> recorder{nullptr};
   const SpoolWriter* spool = nullptr;
+  std::optional<uint32_t> unselected_rank;
   std::atomic<DeviceReader*> device_reader{nullptr};
 };
 
@@ -38,6 +42,8 @@ Recorder* Recorder::get() {
     if (!state.joined) {
       JoinedRun run = join_run();
       state.spool = run.spool;
+      state.unselected_rank.reset();
+      if (!run.options.ranks.contains(run.rank)) state.unselected_rank = run.rank;
       if (run.spool != nullptr) state.recorder = new Recorder(std::move(run));
       state.joined = true;
     }
@@ -49,6 +55,24 @@ Recorder* Recorder::get_if_started() {
   const ProcessState& state = *process_state();
   Recorder* recorder = state.recorder;
   return recorder == nullptr || state.spool->failed() ? nullptr : recorder;
+}
+
+void Recorder::update_rank() {
+  ProcessState& state = *process_state();
+  const std::lock_guard joining(state.joining);
+  const Placement placement = placement_from_environment();
+  Recorder* recorder = state.recorder;
+  if (recorder == nullptr) {
+    if (state.unselected_rank && state.unselected_rank != placement.rank) state.joined = false;
+    return;
+  }
+  recorder->set_manifest(kRankKey, std::to_string(placement.rank));
+  recorder->set_manifest(kWorldSizeKey, std::to_string(placement.world_size));
+  const std::lock_guard lock(recorder->mutex_);
+  recorder->run_.rank = placement.rank;
+  if (recorder->options().ranks.contains(placement.rank)) return;
+  recorder->write_gap(GapKind::unselected, "ranks outside --ranks", 1);
+  state.recorder = nullptr;
 }
 
 void abandon_recording(std::string_view reason) noexcept {

@@ -21,7 +21,9 @@ bool is_changed_in_place(const OpEvent& event, const Operand& operand) {
 
 bool may_be_touched_in_part(const OpEvent& event, const Operand& operand) {
   if (operand.reach != Reach::unknown || !operand.storage) return operand.reach == Reach::part;
-  return operand.storage->written_in_part || is_changed_in_place(event, operand);
+  const Storage& storage = *operand.storage;
+  return operand.layout->bytes > kLargeBytes &&
+         (storage.written_in_part || storage.lent || is_changed_in_place(event, operand));
 }
 
 uint64_t bytes_touched(const OpEvent& event) {

@@ -10,6 +10,7 @@ namespace numtrace {
 namespace {
 
 thread_local OpEvent* open_event_of_thread = nullptr;
+thread_local uint64_t mark_count_of_thread = 0;
 
 pid_t cached_thread_id() {
   thread_local const pid_t id = kernel_thread_id();
@@ -154,6 +155,9 @@ void Recorder::begin(OpEvent& event) {
     lock.lock();
   }
   for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
+  if (event.found_unseen_write && !std::exchange(declared_unseen_write_, true)) {
+    write_gap(GapKind::untraced, "code that is not observed wrote a tensor through data_ptr()", 1);
+  }
   take_samples_and_snapshots(event, Role::input, reads);
   lock.unlock();
   request_device_reads(event, reads);
@@ -163,6 +167,7 @@ void Recorder::begin(OpEvent& event) {
 
 OpId Recorder::end(OpEvent& event) {
   drop(event);
+  if (event.row.kind == OpKind::marked) ++mark_count_of_thread;
   if (is_captured(event, Role::output)) return kNone;
   std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
@@ -237,6 +242,13 @@ OpId Recorder::write_rows(OpEvent& event) {
   for (const Operand& input : event.inputs) values_.push_back(input.value);
   for (const Operand& output : event.outputs) values_.push_back(output.value);
   return spool_.add_operator({row, values_, event.writers, event.launches, event.samples});
+}
+
+uint64_t Recorder::marks_of_thread() { return mark_count_of_thread; }
+
+bool Recorder::holds_unrecorded_bytes(const Operand& operand, Check check, int threads) {
+  const std::lock_guard lock(mutex_);
+  return numtrace::holds_unrecorded_bytes(operand, check, threads);
 }
 
 void Recorder::distrust_fingerprints() {

@@ -32,6 +32,8 @@ class Recorder {
   static Recorder* get();
   // The same, but null rather than joining the run.
   static Recorder* get_if_started();
+  // Takes the rank anew from placement_from_environment(), and starts or stops as --ranks says.
+  static void update_rank();
 
   explicit Recorder(JoinedRun run);
 
@@ -68,6 +70,11 @@ class Recorder {
   // Where launches are added; null outside operators.
   static OpEvent* open_event();
 
+  // How many functions that are marked through numtrace.h this thread has recorded.
+  static uint64_t marks_of_thread();
+
+  // See value_reader.h.
+  bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads);
   // Memory may have changed unobserved: no fingerprint taken so far is reused.
   void distrust_fingerprints();
   // Something that is not recorded writes to this storage.
@@ -97,7 +104,7 @@ class Recorder {
   OpId write_rows(OpEvent& event);
 
   std::mutex mutex_;
-  const JoinedRun run_;
+  JoinedRun run_;
   SpoolWriter& spool_;
   Tables tables_;
   ValueReader reader_;
@@ -111,6 +118,7 @@ class Recorder {
   std::atomic<bool> step_selected_{true};
   std::unordered_map<uint64_t, uint32_t> occurrences_;  // In this step.
   std::vector<Value> values_;
+  bool declared_unseen_write_ = false;
 
   std::vector<std::pair<int, const void*>> streams_;
   std::unordered_map<pid_t, uint32_t> threads_;

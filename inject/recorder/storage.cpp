@@ -34,6 +34,8 @@ std::shared_ptr<Storage> Storage::address_space() {
   return storage;
 }
 
+uint64_t Storage::last_id() { return last_storage_id; }
+
 void Storage::forget_everything() { ++storage_history; }
 
 void Storage::catch_up() {
@@ -94,6 +96,11 @@ StringId Storage::garbage(const Region& region, uint64_t order) const {
       return writer->garbage;
   }
   return 0;
+}
+
+bool Storage::has_writer(const Region& region) const {
+  return std::ranges::any_of(
+      writers_, [&](const Writer& writer) { return writer.region.may_overlap(region); });
 }
 
 bool Storage::is_written(const Region& region, uint64_t order) const {

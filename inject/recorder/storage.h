@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "inject/recorder/layout.h"
@@ -30,11 +31,14 @@ class Storage {
     uint64_t epoch = 0;  // It may be reused in this epoch only.
     uint64_t probe = 0;  // Host memory only, like `hash`.
     uint64_t hash = 0;
+    std::shared_ptr<const TensorLayout> layout;
   };
 
   Storage(const void* start, uint64_t size);
   // All of a program's memory as one storage, for callers who know pointers but no allocations.
   static std::shared_ptr<Storage> address_space();
+
+  static uint64_t last_id();
 
   void write(const Writer& writer);
   // Keeps the earlier writers: it is not known which bytes changed, if any.
@@ -51,16 +55,19 @@ class Storage {
   void consume(const Region& region, uint64_t order, std::vector<ValueId>& writers);
   [[nodiscard]] bool in_flight(const Region& region) const;
   [[nodiscard]] StringId garbage(const Region& region, uint64_t order) const;
+  [[nodiscard]] bool has_writer(const Region& region) const;
   // Whether recorded operators gave all of the view its value.
   [[nodiscard]] bool is_written(const Region& region, uint64_t order) const;
 
   [[nodiscard]] const Reading* reading(const Region& region, uint64_t order) const;
+  [[nodiscard]] std::span<const Reading> readings() const { return readings_; }
   void remember(const Reading& reading);
 
   const uint64_t id;
   const void* const base;
   const uint64_t bytes;
   std::atomic<bool> exposed{false};  // Code that is not traced can write it.
+  std::atomic<bool> lent{false};     // The program or an extension has its address.
   std::atomic<bool> blank{false};    // It was allocated without being filled.
 
   // See read_budget.h.

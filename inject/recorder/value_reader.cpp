@@ -10,6 +10,26 @@ constexpr std::string_view kInFlightReason = "a collective's result is read by i
 
 }  // namespace
 
+bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads) {
+  if (!operand.layout->on_host() || operand.layout->bytes == 0) return false;
+  Storage& storage = *operand.storage;
+  storage.catch_up();
+  const auto has_changed = [&](const Storage::Reading& reading) {
+    const void* data = static_cast<const std::byte*>(storage.base) + reading.region.begin;
+    return fingerprint(reading.layout->view(data), threads).hash != reading.hash;
+  };
+  const Region region = operand.region();
+  if (const auto* reading = storage.reading(region, operand.layout->order))
+    return has_changed(*reading);
+  bool was_read = false;
+  for (const Storage::Reading& reading : storage.readings()) {
+    if (!reading.region.may_overlap(region)) continue;
+    if (check == Check::all_views && has_changed(reading)) return true;
+    was_read = true;
+  }
+  return (storage.blank || !was_read) && !storage.is_written(region, operand.layout->order);
+}
+
 void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads) {
   if (input.storage) input.storage->catch_up();
   StringId reason = reason_to_skip_input(event, input);
@@ -31,6 +51,7 @@ void ValueReader::read_output(const OpEvent& event, Operand& output, ValueId id,
   if (over_budget) reason = tables_.intern(kOverBudgetReason);
   const bool readable = admit(output, Role::output, reason);
   earn_credit(output, Role::output);
+  output.id = id;
   if (output.storage) {
     Storage& storage = *output.storage;
     storage.written_in_part = over_budget;
@@ -84,10 +105,10 @@ const Storage::Reading* ValueReader::reusable_reading(const Operand& input) cons
   const Storage& storage = *input.storage;
   const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
   if (earlier == nullptr || earlier->epoch != epoch_ || storage.exposed) return nullptr;
-  // The probe catches most writes that we were not told of.
-  const bool changed =
-      input.layout->on_host() && earlier->probe != probe_bytes(input.data, *input.layout);
-  return changed ? nullptr : earlier;
+  if (!input.layout->on_host()) return earlier;
+  // The probe catches most writes through addresses that we did not see taken.
+  const bool holds = !storage.lent && earlier->probe == probe_bytes(input.data, *input.layout);
+  return holds ? earlier : nullptr;
 }
 
 bool ValueReader::admit(Operand& operand, Role role, StringId reason_to_skip) {
@@ -108,8 +129,7 @@ bool ValueReader::admit(Operand& operand, Role role, StringId reason_to_skip) {
   return false;
 }
 
-void ValueReader::read_or_reuse(const OpEvent& event, Operand& input,
-                                std::vector<DeviceRead>& reads) {
+void ValueReader::read_or_reuse(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads) {
   if (!input.storage) {
     input.value.fingerprint = read(event, input, reads, nullptr).fingerprint;
     return;
@@ -121,7 +141,12 @@ void ValueReader::read_or_reuse(const OpEvent& event, Operand& input,
   Storage& storage = *input.storage;
   const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
   const Storage::Reading reading = read(event, input, reads, earlier);
-  if (earlier != nullptr && earlier->hash != reading.hash) storage.write_unseen(reading.region);
+  const bool changed = earlier != nullptr && earlier->hash != reading.hash;
+  if (storage.lent && !storage.exposed && input.layout->on_host() && input.layout->bytes != 0) {
+    event.found_unseen_write |=
+        changed ? earlier->epoch == epoch_ : storage.blank && !storage.has_writer(reading.region);
+  }
+  if (changed) storage.write_unseen(reading.region);
   storage.remember(reading);
   input.value.fingerprint = reading.fingerprint;
 }
@@ -132,7 +157,8 @@ Storage::Reading ValueReader::read(const OpEvent& event, const Operand& operand,
   const TensorView view = operand.layout->view(operand.data);
   Storage::Reading reading{.region = operand.storage ? operand.region() : Region{},
                            .order = operand.layout->order,
-                           .epoch = epoch_};
+                           .epoch = epoch_,
+                           .layout = operand.layout};
   if (!operand.layout->on_host()) {
     reading.fingerprint = spool_.new_fingerprint_ticket();
     reads.push_back({view, operand.layout->row.device_index, reading.fingerprint});

@@ -11,6 +11,12 @@
 
 namespace numtrace {
 
+// For a view that has no fingerprint: whether those of the views that overlap it are checked.
+enum class Check : uint8_t { this_view, all_views };
+
+// Whether a tensor on the host holds other bytes than recorded operators have left or found in it.
+bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads);
+
 // Gives each operand a fingerprint, a ticket for one, or a reason to have none, and keeps the
 // storages' accounts of who wrote them. Reads of device memory are appended to `reads`.
 class ValueReader {
@@ -29,7 +35,7 @@ class ValueReader {
   [[nodiscard]] const Storage::Reading* reusable_reading(const Operand& input) const;
   // Fills in what describes the operand, and says whether it is to be read.
   bool admit(Operand& operand, Role role, StringId reason_to_skip);
-  void read_or_reuse(const OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
+  void read_or_reuse(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
   Storage::Reading read(const OpEvent& event, const Operand& operand,
                         std::vector<DeviceRead>& reads, const Storage::Reading* earlier);
 

@@ -16,6 +16,9 @@ namespace {
 // Taken when the library is loaded: a program may have moved on by the time it first records.
 const char* const starting_directory = getcwd(nullptr, 0);
 
+uint32_t group_rank = 0;
+uint32_t group_size = 0;
+
 std::optional<uint32_t> first_number(std::initializer_list<const char*> variables) {
   for (const char* name : variables) {
     const auto number = parse_unsigned(environment_variable(name));
@@ -98,7 +101,19 @@ Placement placement_from_environment() {
   placement.node = first_number({"GROUP_RANK"}).value_or(placement.node);
   placement.node_count = first_number({"GROUP_WORLD_SIZE"}).value_or(placement.node_count);
   placement.attempt = first_number({"TORCHELASTIC_RESTART_COUNT"}).value_or(0);
+  // Lightning names the size and no rank. One task of Slurm's may spawn several ranks.
+  const bool is_named =
+      is_slurm_task() || first_number({"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK"});
+  if (group_size > (is_named ? placement.world_size : 1)) {
+    placement.rank = group_rank;
+    placement.world_size = group_size;
+  }
   return placement;
+}
+
+void note_process_group(uint32_t rank, uint32_t size) {
+  group_rank = rank;
+  group_size = size;
 }
 
 LaunchDescription describe_launch(const Placement& placement) {

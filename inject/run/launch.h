@@ -18,6 +18,9 @@ struct Placement {
 
 Placement placement_from_environment();
 
+// From now on the placement has this rank, unless variables name one in a job at least as large.
+void note_process_group(uint32_t rank, uint32_t size);
+
 // The launch that this process belongs to on this machine. Its ranks agree on it without talking,
 // and without the launcher being injected, by looking at their ancestors.
 LaunchDescription describe_launch(const Placement& placement);

@@ -16,10 +16,12 @@ add_library(numtrace_torch STATIC
   adapter.cpp
   arguments.cpp
   boot.cpp
+  external_call.cpp
   forward_links.cpp
   generated_code.cpp
   hooks.cpp
   kernel_call.cpp
+  lent_tensors.cpp
   locator.cpp
   native_inductor.cpp
   native_interception.cpp

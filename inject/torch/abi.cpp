@@ -44,7 +44,7 @@ void find_callback_symbols(void* cpu) {
 }
 
 void find_tensor_symbols(void* cpu) {
-  require_symbol(cpu, "_ZN3c1019UndefinedTensorImpl10_singletonE", library.undefined_tensor);
+  require_symbol(cpu, kUndefinedTensorSymbol, library.undefined_tensor);
   require_symbol(cpu, "aoti_torch_get_dim", library.get_dim);
   require_symbol(cpu, "aoti_torch_get_sizes", library.get_sizes);
   require_symbol(cpu, "aoti_torch_get_strides", library.get_strides);

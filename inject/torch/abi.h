@@ -162,6 +162,8 @@ struct Library {
 
 inline Library library{};
 
+inline constexpr const char* kUndefinedTensorSymbol = "_ZN3c1019UndefinedTensorImpl10_singletonE";
+
 // c10::DeviceType
 inline constexpr int8_t kCpuDevice = 0;
 inline constexpr int8_t kCudaDevice = 1;

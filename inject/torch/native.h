@@ -14,6 +14,10 @@ const python::MethodDef* recording_functions();
 const python::MethodDef* inductor_functions();
 const python::MethodDef* interception_functions();
 
+class ExternalCall;
+// Returns `result`, which is null if the call raised an exception.
+python::Object* end_external_call(ExternalCall& call, python::Object* result);
+
 inline python::Ref none() { return python::build(""); }
 
 // A failure stops the recording, and Python gets None.

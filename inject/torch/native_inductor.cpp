@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "inject/torch/external_call.h"
 #include "inject/torch/generated_code.h"
 #include "inject/torch/hooks.h"
 #include "inject/torch/native.h"
@@ -89,6 +90,18 @@ Object* run_graph(Object* /*module*/, Object* arguments) {
   return call_item(arguments, 1);
 }
 
+Object* run_cpp_wrapper(Object* /*module*/, Object* arguments) {
+  enum Item : uint8_t { kRandom, kFunction, kInputs };
+  const bool random = api.PyObject_IsTrue(api.PyTuple_GetItem(arguments, kRandom)) == 1;
+  ExternalCall call(ExternalCall::Kind::graph, "inductor_cpp_wrapper", random);
+  contained([&] {
+    PythonTensors inputs;
+    inputs.add(python::items_from(arguments, kInputs).get());
+    call.begin(inputs.facts());
+  });
+  return end_external_call(call, call_item(arguments, kFunction));
+}
+
 }  // namespace
 
 const python::MethodDef* inductor_functions() {
@@ -96,6 +109,7 @@ const python::MethodDef* inductor_functions() {
       {"add_generated_line", exported<add_generated_line>},
       {"run_kernel", run_kernel},
       {"run_graph", run_graph},
+      {"run_cpp_wrapper", run_cpp_wrapper},
       {},
   });
   return kFunctions.data();

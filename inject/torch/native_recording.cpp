@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "inject/run/launch.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/hooks.h"
 #include "inject/torch/native.h"
@@ -47,6 +48,17 @@ Ref declare_gap(Object* arguments) {
   return none();
 }
 
+Ref set_process_group(Object* arguments) {
+  uint32_t rank = 0;
+  uint32_t size = 0;
+  python::unpack(arguments, "II", &rank, &size);
+  note_process_group(rank, size);
+  const bool was_stopped = Recorder::get_if_started() == nullptr;
+  Recorder::update_rank();
+  if (was_stopped) switch_operator_callbacks(true);
+  return none();
+}
+
 Ref forget_module(Object* arguments) {
   const Object* module = nullptr;
   python::unpack(arguments, "K", &module);
@@ -80,6 +92,7 @@ const python::MethodDef* recording_functions() {
       {"set_manifest", exported<set_manifest_entry>},
       {"declare_late_start", exported<declare_gap<GapKind::late_start>>},
       {"declare_untraced", exported<declare_gap<GapKind::untraced>>},
+      {"set_process_group", exported<set_process_group>},
       {"forget_module", exported<forget_module>},
       {"call_hidden", exported<call_python_hidden>},
       {"instances_of", exported<instances_of>},

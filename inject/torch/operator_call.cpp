@@ -21,6 +21,7 @@ void KnownOperator::intern_names(Recorder& recorder) {
 void OperatorCall::read_inputs(Recorder& recorder, const KnownOperator& known,
                                std::span<const IValue> values) {
   schema_ = known.schema;
+  read_.clear();
   written_.clear();
   non_blocking_ = schema_->non_blocking >= 0 && !is_switched_off(schema_->non_blocking, values);
   Operator& row = event_.row;
@@ -59,6 +60,7 @@ void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
     operand.reach = borrows_memory(operand) ? Reach::part : argument.reach;
     if (reads && writes) event_.outputs.push_back(operand);
     if (reads) operand.use = argument.use;
+    if (reads) read_.push_back(facts.storage);
     if (writes) written_.push_back({tensor, facts.storage});
   });
 }
@@ -135,8 +137,30 @@ bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
   }
   if (!top_two_.empty() && !results.empty()) add_top_two(recorder);
   if (non_blocking_) note_copies_in_flight(recorder);
+  if (real) add_undeclared_writes(recorder);
   if (schema_->hidden_writes) recorder.distrust_fingerprints();
   return real || !event_.inputs.empty();
+}
+
+// Many custom operators have a schema that was inferred from C++, where any tensor can be written.
+void OperatorCall::add_undeclared_writes(Recorder& recorder) {
+  uint64_t result_bytes = 0;
+  for (const Operand& output : event_.outputs) result_bytes += output.layout->bytes;
+  for (size_t i = 0; i < event_.inputs.size(); ++i) {
+    const Operand& input = event_.inputs[i];
+    if (input.reach != Reach::unknown || !input.storage ||
+        std::ranges::count(event_.outputs, input.data, &Operand::data) != 0) {
+      continue;
+    }
+    // One without results can only be there to write. Of the others, a large table is believed.
+    const bool is_doubted =
+        schema_->hidden_writes ||
+        (input.can_be_read() && is_proportionate(input.layout->bytes, result_bytes));
+    if (is_doubted && session_.storages.is_current(read_[i], *input.storage) &&
+        recorder.holds_unrecorded_bytes(input, Check::this_view, event_.host_threads)) {
+      event_.outputs.push_back(input.as_output());
+    }
+  }
 }
 
 // The host does not have the data yet, but a plain copy will have its source's fingerprint.

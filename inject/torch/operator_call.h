@@ -40,6 +40,7 @@ class OperatorCall {
   void read_collective(Recorder& recorder, std::span<const IValue> values);
   void read_choice(std::span<const IValue> values);
   void add_top_two(Recorder& recorder);
+  void add_undeclared_writes(Recorder& recorder);
   void note_copies_in_flight(Recorder& recorder);
   void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
                    std::string_view garbage);
@@ -47,7 +48,8 @@ class OperatorCall {
   Session& session_;
   OpEvent& event_;
   const Schema* schema_ = nullptr;
-  std::vector<Written> written_;  // Of the first outputs, which are arguments.
+  std::vector<StoragePointer> read_;  // Of the inputs.
+  std::vector<Written> written_;      // Of the first outputs, which are arguments.
   bool non_blocking_ = false;
   std::vector<std::byte> top_two_;
   std::string json_;

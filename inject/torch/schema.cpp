@@ -48,11 +48,11 @@ Schema parse_schema(Object* description) {
   Object* gates = nullptr;
   Object* arguments = nullptr;
   Object* garbage = nullptr;
-  python::unpack(description, "sss(bb)(bb)bObi(iii)iOO", &name, &overload, &treatment,
-                 &schema.composite.host, &schema.composite.cuda, &schema.autocast.host,
-                 &schema.autocast.cuda, &schema.random, &gates, &schema.hidden_writes,
-                 &schema.group, &schema.choice_dimension, &schema.choice_count, &schema.choice_gate,
-                 &schema.non_blocking, &arguments, &garbage);
+  python::unpack(
+      description, "sss(bb)(bb)bObbi(iii)iOO", &name, &overload, &treatment, &schema.composite.host,
+      &schema.composite.cuda, &schema.autocast.host, &schema.autocast.cuda, &schema.random, &gates,
+      &schema.custom, &schema.hidden_writes, &schema.group, &schema.choice_dimension,
+      &schema.choice_count, &schema.choice_gate, &schema.non_blocking, &arguments, &garbage);
   schema.name = name;
   schema.overload = overload;
   schema.treatment = parse_enumerator<Treatment>(

@@ -54,6 +54,7 @@ struct Schema {
   PerDevice autocast;
   bool random = false;
   std::vector<int> random_gates;
+  bool custom = false;
   bool hidden_writes = false;
   int group = -1;
   int choice_dimension = -1;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "inject/torch/forward_links.h"
+#include "inject/torch/lent_tensors.h"
 #include "inject/torch/schema.h"
 #include "inject/torch/scopes.h"
 #include "inject/torch/settings.h"
@@ -26,6 +27,7 @@ class Session {
   Scopes scopes;
   Settings settings;
   StorageTable storages;
+  LentTensors lent{storages};
   ForwardLinks links;
   std::atomic<bool> seen_collective{false};
   std::atomic<bool> seen_compiled_optimizer{false};

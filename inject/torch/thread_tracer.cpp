@@ -36,6 +36,21 @@ int64_t keys_of_tensors(const Schema& schema, std::span<const IValue> values) {
   return keys;
 }
 
+std::vector<TensorFacts> tensors_among(std::span<const IValue> values) {
+  std::vector<TensorFacts> tensors;
+  uint32_t count = 0;
+  for (const IValue& value : values) {
+    for_each_tensor(value, count,
+                    [&](TensorPointer tensor, uint32_t) { tensors.push_back(inspect(tensor)); });
+  }
+  return tensors;
+}
+
+// What TorchScript's fusers, NNC and oneDNN Graph, call their ranges.
+bool is_script_kernel(std::string_view name) {
+  return name.starts_with("fused_") || name.starts_with("LlgaPartition");
+}
+
 int autocast_type(bool is_cuda) {
   const int8_t device = is_cuda ? kCudaDevice : kCpuDevice;
   return library.autocast_enabled(device) ? library.autocast_dtype(device) : kNoAutocast;
@@ -56,16 +71,16 @@ ThreadTracer& ThreadTracer::get() {
 void ThreadTracer::begin(const Call& call) {
   KnownOperator* known = find_operator(call);
   if (known == nullptr) {
-    if (std::string_view(call.name()).starts_with("autograd::engine::evaluate_function")) {
-      locator_.begin_evaluation(call);
-    } else {
-      link_to_backward(call);  // A custom autograd function.
-    }
+    begin_range(call);
     return;
   }
   const Schema& schema = *known->schema;
   const int64_t keys = keys_of_tensors(schema, call.inputs());
-  if (looks_through(call, schema, keys)) return;
+  if (looks_through(call, schema, keys)) {
+    const bool is_real = (keys & object_layout.wrapper_keys) == 0 && casting_ != &call;
+    if (schema.custom && is_real) begin_custom_composite(call, schema);
+    return;
+  }
   open_ = &call;
   at_end_ = schema.treatment == Treatment::allocate ? AtEnd::note_allocation : AtEnd::nothing;
   if (schema.treatment == Treatment::view) {
@@ -75,6 +90,33 @@ void ThreadTracer::begin(const Call& call) {
   }
 }
 
+void ThreadTracer::begin_range(const Call& call) {
+  const std::string_view name = call.name();
+  if (name.starts_with("autograd::engine::evaluate_function")) {
+    locator_.begin_evaluation(call);
+    if (name.find("CppNode<") != std::string_view::npos) cpp_backward_ = &call;
+  } else if (call.sequence() >= 0 || !is_script_kernel(name)) {
+    link_to_backward(call);  // A custom autograd function.
+  } else if (external_ != nullptr) {
+    external_->note_fused_kernel(call.name());
+  } else if (!session_.seen_cuda) {  // On a GPU it is a launch like any other.
+    declare_untraced("TorchScript ran a fused kernel in a backward pass or on a thread of its own");
+  }
+}
+
+// An operator that was registered for no device counts as composite, whatever its code does.
+void ThreadTracer::begin_custom_composite(const Call& call, const Schema& schema) {
+  composites_.emplace_back(
+      &call, std::make_unique<ExternalCall>(ExternalCall::Kind::extension, schema.name));
+  composites_.back().second->begin(tensors_among(call.inputs()));
+}
+
+void ThreadTracer::end_custom_composite(const Call& call) {
+  const std::unique_ptr<ExternalCall> external = std::move(composites_.back().second);
+  composites_.pop_back();
+  external->end(tensors_among(call.outputs()), call.outputs().size() != call.declared_outputs());
+}
+
 void ThreadTracer::end(const Call& call) {
   if (open_ == &call) {
     open_ = nullptr;
@@ -82,6 +124,8 @@ void ThreadTracer::end(const Call& call) {
     if (at_end_ == AtEnd::note_allocation) note_allocation(call);
   } else if (open_ == nullptr) {
     if (casting_ == &call) casting_ = nullptr;
+    if (cpp_backward_ == &call) cpp_backward_ = nullptr;
+    if (!composites_.empty() && composites_.back().first == &call) end_custom_composite(call);
     locator_.end(call);
   }
 }
@@ -144,11 +188,12 @@ void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool i
   event_.clear();
   known.intern_names(*recorder);
   operator_call_.read_inputs(*recorder, known, call.inputs());
-  describe_context(*recorder, is_cuda);
+  describe_context(*recorder, event_, is_cuda);
   if (const python::Frame generated = locator_.stack().generated) {
     event_.row.flags |= kOpCompiled;
     event_.row.scope = session_.scopes.of_generated_line(*recorder, event_.row.scope, generated);
   }
+  if (external_ != nullptr) external_->before_operator(*recorder, event_);
   recorder->begin(event_);
   at_end_ = AtEnd::record;
 }
@@ -163,7 +208,7 @@ bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors,
   });
   event_.clear();
   event_.row.arguments = recorder->intern_passing(arguments);
-  describe_context(*recorder, (keys & object_layout.cuda_key) != 0);
+  describe_context(*recorder, event_, (keys & object_layout.cuda_key) != 0);
   kernel_call_.read(*recorder, kernel, tensors);
   recorder->begin(event_);
   open_ = kernel;
@@ -189,17 +234,17 @@ void ThreadTracer::declare_untraced(const std::string& reason) {
   if (gap_reasons_.insert(reason).second) recorder->add_gap(GapKind::untraced, reason);
 }
 
-void ThreadTracer::describe_context(Recorder& recorder, bool is_cuda) {
+void ThreadTracer::describe_context(Recorder& recorder, OpEvent& event, bool is_cuda) {
   const bool may_ask = locator_.may_ask();
   if (may_ask) {
     const bool first_on_cuda = is_cuda && !session_.seen_cuda && !session_.seen_cuda.exchange(true);
     if (first_on_cuda || session_.schemas.missed()) session_.schemas.learn_all();
     session_.storages.sweep();
   }
-  locator_.place(recorder, event_.row, may_ask);
+  locator_.place(recorder, event.row, may_ask);
   const int autocast = casting_ != nullptr ? casting_to_ : autocast_type(is_cuda);
-  event_.row.settings = session_.settings.current(recorder, is_cuda, autocast, may_ask);
-  event_.host_threads = library.thread_count();
+  event.row.settings = session_.settings.current(recorder, is_cuda, autocast, may_ask);
+  event.host_threads = library.thread_count();
 }
 
 void ThreadTracer::end_operator(const Call& call) {
@@ -209,6 +254,10 @@ void ThreadTracer::end_operator(const Call& call) {
     return;
   }
   const OpId op = recorder->end(event_);
+  if (external_ != nullptr) external_->after_operator(event_);
+  for (const Operand& output : event_.outputs) {
+    if (cpp_backward_ != nullptr && output.storage) output.storage->lent = true;
+  }
   if (call.sequence() >= 0)
     session_.links.add(library.thread_id(), call.sequence(), {event_.row.scope, op});
 }
@@ -232,6 +281,7 @@ void ThreadTracer::note_allocation(const Call& call) {
   if (!facts.readable) return;
   const std::shared_ptr<Storage> storage = session_.storages.find(facts.storage);
   storage->blank = true;
+  if (cpp_backward_ != nullptr) storage->lent = true;
   if (locator_.may_ask()) session_.storages.sweep();
   Recorder* recorder = facts.layout.device_type == DeviceType::cuda ? admit() : nullptr;
   if (recorder == nullptr) return;

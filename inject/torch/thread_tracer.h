@@ -3,7 +3,9 @@
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
+#include "inject/torch/external_call.h"
 #include "inject/torch/kernel_call.h"
 #include "inject/torch/locator.h"
 #include "inject/torch/operator_call.h"
@@ -36,6 +38,11 @@ class ThreadTracer {
   // The recorder, if what runs now is the program's own work in a selected step.
   Recorder* admit();
 
+  // For ExternalCall. `enter` returns the call that was the innermost until now.
+  ExternalCall* enter(ExternalCall* call) { return std::exchange(external_, call); }
+  void set_open(const ExternalCall* call) { open_ = call; }
+  void describe_context(Recorder& recorder, OpEvent& event, bool is_cuda);
+
  private:
   enum class AtEnd : uint8_t { nothing, record, note_allocation };
 
@@ -43,7 +50,9 @@ class ThreadTracer {
   bool looks_through(const Call& call, const Schema& schema, int64_t keys);
   void link_to_backward(const Call& call);
   void begin_operator(const Call& call, KnownOperator& known, bool is_cuda);
-  void describe_context(Recorder& recorder, bool is_cuda);
+  void begin_range(const Call& call);
+  void begin_custom_composite(const Call& call, const Schema& schema);
+  void end_custom_composite(const Call& call);
   void end_operator(const Call& call);
   void note_unseen_writes(const Call& call, const Schema& schema);
   void note_allocation(const Call& call);
@@ -56,6 +65,11 @@ class ThreadTracer {
   std::unordered_map<const char*, KnownOperator> operators_;
   KnownOperator guessed_;
   std::set<std::string> gap_reasons_;
+
+  ExternalCall* external_ = nullptr;
+  std::vector<std::pair<const Call*, std::unique_ptr<ExternalCall>>> composites_;
+  // The backward function of an extension's, which has the address of every tensor that it makes.
+  const Call* cpp_backward_ = nullptr;
 
   const void* open_ = nullptr;
   AtEnd at_end_ = AtEnd::nothing;

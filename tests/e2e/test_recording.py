@@ -93,6 +93,9 @@ def test_writers_are_tracked_by_byte_range(ops):
 def test_memory_changed_out_of_sight_is_read_again_and_has_no_writer(ops):
     inputs = [op.inputs[0] for op in ops.at("after an unseen write")]
     assert [(value.fingerprint.max, value.writers) for value in inputs] == [(3, [])] * 3
+    (gap,) = ops.process.gaps
+    assert "data_ptr()" in ops.process.strings[gap.reason]
+    assert ops[gap.before_op] is ops.at("after an unseen write")[-1]
 
 
 def test_uninitialised_memory_is_skipped_until_it_is_used(ops):

@@ -1,10 +1,10 @@
 """torch.compile's caches work as they do untraced."""
 
 import pytest
-from harness import run
+from harness import DEFAULT_TORCH, run
 from operators import COMPILED, contents, read_operators
 
-VERSIONS = ["2.7", *(pytest.param(v, marks=pytest.mark.slow) for v in ("2.6", "2.13"))]
+VERSIONS = [DEFAULT_TORCH, *(pytest.param(v, marks=pytest.mark.slow) for v in ("2.6", "2.13"))]
 
 
 def cache_in(folder):
@@ -32,7 +32,7 @@ def test_a_cached_graph_has_the_origins_of_the_program_that_uses_it(
 
     cold, warm = record("early"), record("late", "early")
     assert ("hits: 0" in cold.stdout, "hits: 4" in warm.stdout) == (True, True)
-    assert ("saved: True" in cold.stdout) == (version != "2.6")
+    assert ("saved: True" in cold.stdout) == (not version.endswith("2.6"))
     assert places(read_operators(cold)) == expected_places("early")
     assert places(read_operators(warm)) == expected_places("late") + expected_places("early")
 

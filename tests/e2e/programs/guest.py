@@ -72,4 +72,5 @@ elif sys.version_info >= (3, 11):
 print("lost:", lost_exceptions(lambda: model(x)), lost_exceptions(lambda: nn.Tanh()(x)))
 export = torch.utils.dlpack.to_dlpack
 print(export, pickle.loads(pickle.dumps(export)) is export, pickle.dumps(torch.Tensor.data_ptr))
+print(pickle.loads(pickle.dumps(torch.__spec__)).name)
 x.neg()  # at the end

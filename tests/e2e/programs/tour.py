@@ -41,13 +41,13 @@ def writes():
 
 def unseen_writes():
     for way in ("numpy", "dlpack", "pointer"):
-        x = torch.ones(4 if way == "pointer" else 4096)
+        x = torch.ones(4096)
         if way == "numpy":
             x.numpy()[1500] = 3
         elif way == "dlpack":
             torch.from_dlpack(x)[1500] = 3
         else:
-            ctypes.c_float.from_address(x.data_ptr()).value = 3
+            ctypes.c_float.from_address(x.data_ptr() + 6000).value = 3
         x.max()  # after an unseen write
 
 

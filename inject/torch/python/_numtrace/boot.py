@@ -63,6 +63,7 @@ class _Importer:
         execute = loader.exec_module
 
         def exec_module(module: ModuleType) -> None:
+            del loader.exec_module  # The module keeps its loader, which must stay picklable.
             execute(module)
             native.call_hidden(_act, module)
 

@@ -15,6 +15,7 @@ from _numtrace.memory import SelfCheckError
 describe = schemas.describe
 describe_new = schemas.Catalogue().describe_new
 settings = environment.settings
+watch_extension = c_functions.watch_extension
 
 
 def introduce() -> None:
@@ -22,6 +23,13 @@ def introduce() -> None:
         native.declare_late_start("the library was loaded after torch had been imported")
     for key, value in environment.manifest():
         native.set_manifest(key, value)
+
+
+def note_process_group(_rank: object = None) -> None:
+    """The default group has been made or destroyed. A fake one has no other ranks."""
+    group = torch.distributed.group.WORLD if torch.distributed.is_available() else None
+    if group is not None and group.size() > 1 and torch.distributed.get_backend() != "fake":
+        native.set_process_group(group.rank(), group.size())
 
 
 def name_module(calls: list[torch.nn.Module]) -> tuple[str, str]:
@@ -62,8 +70,9 @@ def attach() -> None:
             f"the self-check failed for torch {torch.__version__} on Python {python}: {error}"
         )
     else:
+        native.start(sys.modules[__name__], set_eval_frame, os.path.dirname(torch.__file__) + "/")
         c_functions.watch_torch()
         _watch_inductor()
-        native.start(sys.modules[__name__], set_eval_frame, os.path.dirname(torch.__file__) + "/")
+        note_process_group()
     finally:
         set_eval_frame(compiler)

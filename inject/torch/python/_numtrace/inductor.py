@@ -149,7 +149,8 @@ def _on_load(module: Any, is_new: bool) -> None:
     module._numtrace_sites, module._numtrace_kernels = {}, {}
     text = Path(module.__file__).read_text(encoding="utf-8")
     if hasattr(module, "inductor_entry"):
-        native.declare_untraced("kernels called from Inductor's C++ wrapper are not observed")
+        random = bool(_DRAWS_NUMBERS.search(text))
+        module.call = functools.partial(native.run_cpp_wrapper, random, module.call)
     else:
         code = wrapper_code.parse(text)
         _instrument(module, code, _notes(module, code, is_new))

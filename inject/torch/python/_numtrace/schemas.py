@@ -45,6 +45,7 @@ class Description(NamedTuple):
     autocast: tuple[bool, bool]
     random: bool
     random_gates: list[int]
+    custom: bool  # It computes something, and is not one of PyTorch's own.
     hidden_writes: bool  # It may write tensors without saying so.
     group: int  # The argument that is a collective's process group.
     # If it picks the largest of its first argument: the arguments `dim`, `k` and `largest`.
@@ -222,6 +223,7 @@ class _Operator:
             (self.has_kernel("AutocastCPU"), self.has_kernel("AutocastCUDA")),
             self.is_random(),
             [i for i, name in enumerate(self.argument_names) if name in facts.RANDOM_GATES],
+            treatment == "record" and self.namespace not in facts.OWN_NAMESPACES,
             treatment == "record" and self.namespace != "aten" and not self.has_results,
             self.group,
             tuple(self.index_of(name) if chooses else -1 for name in ("dim", "k", "largest")),
