@@ -1,6 +1,7 @@
 #include "inject/torch/kernel_call.h"
 
 #include <bit>
+#include <string>
 
 #include "inject/torch/generated_code.h"
 
@@ -27,7 +28,11 @@ KernelCall::Kernel KernelCall::parse(Recorder& recorder, python::Object* descrip
   Kernel kernel;
   const char* name = nullptr;
   python::Object* parameters = nullptr;
-  python::unpack(description, "sbO", &name, &kernel.random, &parameters);
+  python::unpack(description, "sbOb", &name, &kernel.random, &parameters, &kernel.hidden_writes);
+  if (kernel.hidden_writes) {
+    recorder.add_gap(GapKind::untraced,
+                     std::string(name) + " writes to memory that is not among its arguments");
+  }
   kernel.name = recorder.intern(name);
   kernel.scope = caller;
   python::for_each_item(parameters, [&](python::Object* one) {
@@ -56,6 +61,7 @@ void KernelCall::read(Recorder& recorder, python::Object* kernel, python::Object
   row.name = known.name;
   row.scope = known.scope;
   row.flags |= kOpCompiled | (known.random ? kOpRandom : 0);
+  if (known.hidden_writes) recorder.distrust_fingerprints();
   size_t index = 0;
   python::for_each_item(tensors, [&](python::Object* address) {
     add_tensor(recorder, known.parameters.at(index++),

@@ -29,6 +29,7 @@ class KernelCall {
   struct Kernel {
     StringId name = 0;
     bool random = false;
+    bool hidden_writes = false;
     ScopeId scope = 0;
     std::vector<Parameter> parameters;
   };

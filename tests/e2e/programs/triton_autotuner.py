@@ -7,6 +7,14 @@ import torch
 from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
 from torch._inductor.runtime.triton_heuristics import CachingAutotuner
 
+SOURCE = """
+def triton_(in_out_ptr0, in_ptr0, in_ptr1, out_ptr0, scale, xnumel):
+    total = tl.load(in_out_ptr0) + tl.load(in_ptr0)
+    tl.store(in_out_ptr0, total)
+    tl.atomic_max(in_ptr1, 7)
+    tl.store(out_ptr0, scale * total)
+"""
+
 
 class Config:
     num_warps, num_stages, pre_hook = 4, 1, None
@@ -37,7 +45,7 @@ pointers = dict.fromkeys(("in_out_ptr0", "in_ptr0", "in_ptr1", "out_ptr0"), "*fp
 signature = pointers | {"scale": "fp32", "xnumel": "i32"}
 launchers = [Launcher(64), Launcher(256), Launcher(128)]
 kernel = Autotuner(
-    SimpleNamespace(__name__="triton_", arg_names=list(signature), src=""),
+    SimpleNamespace(__name__="triton_", arg_names=list(signature), src=SOURCE),
     {"signature": signature, "device": DeviceProperties("cpu", 0, cc=0, multi_processor_count=1)},
     [launcher.config for launcher in launchers],
     save_cache_hook=None,

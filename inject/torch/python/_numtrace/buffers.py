@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from _numtrace.kernels import Kernel, Parameter
+from _numtrace.operator_facts import ALLOCATES
 from _numtrace.provenance import Origin, Provenance
 from _numtrace.source_graph import Place
 from _numtrace.wrapper_code import Statement, WrapperCode
@@ -16,6 +17,13 @@ def _is_a(thing: Any, *class_names: str) -> bool:
     return any(kind.__name__ in class_names for kind in type(thing).__mro__)
 
 
+def _credit_kernel(origins: list[Origin], kernel: Kernel) -> list[Origin]:
+    """Of a buffer that a user's kernel fills, the graph knows only where it was allocated."""
+    if origins and all(ALLOCATES.fullmatch(op.removeprefix("aten::")) for op, _ in origins):
+        return [Origin(kernel.name, origins[0].place)]
+    return origins
+
+
 class Buffers:
     """Call its methods for the statements in their order."""
 
@@ -25,6 +33,7 @@ class Buffers:
         self._buffers = graph.name_to_buffer
         self._scheduled = graph.scheduler.name_to_buf
         self._tensors = {*graph.graph_inputs, *graph.constants, *self._buffers}
+        self._workspaces = code.allocated - self._tensors
         called = [name for name, buffer in self._buffers.items() if _is_a(buffer, "ExternKernel")]
         self._written = {*graph.graph_inputs, *graph.constants, *called}
         self._passed = {name for s in code.statements for name in (*s.arguments, s.result)}
@@ -51,18 +60,21 @@ class Buffers:
         self, statement: Statement, kernel: Kernel
     ) -> tuple[Kernel, dict[str, list[str]]]:
         """Also returns the parameters from which each output is computed."""
-        names = [name for name in statement.arguments if name in self._tensors]
+        names = [name for name in statement.arguments if name in self._tensors | self._workspaces]
         if len(names) != len(kernel.parameters):
             return kernel, {}
         pairs = list(zip(kernel.parameters, names, strict=True))
         outputs = {name for parameter, name in pairs if parameter.writes}
         parameters, sources, random = [], {}, False
         for parameter, name in pairs:
-            if parameter.writes:
+            if name in self._workspaces and not self._finished_from(name):
+                parameter = Parameter(parameter.name, None)  # The kernel's own scratch memory.
+            elif parameter.writes:
                 parts, leaves = self._expand(self._versions_written(name, statement))
                 random |= any(_RANDOM.search(str(n.target)) for part in parts for n in part.origins)
-                use = "plain" if self._reads_first(parameter, name, parts) else None
-                parameter = parameter._replace(use=use, origins=self._origins(parts)[::-1])
+                use = "if_filled" if self._reads_first(parameter, name, parts) else None
+                origins = _credit_kernel(self._origins(parts), kernel)
+                parameter = parameter._replace(use=use, origins=origins[::-1])
                 sources[parameter.name] = [
                     other.name
                     for other, other_name in pairs
@@ -76,7 +88,7 @@ class Buffers:
                 parameter = parameter._replace(reason_to_skip="the kernel itself fills it")
             parameters.append(parameter)
         self._written |= outputs
-        return Kernel(kernel.name, random, parameters), sources
+        return kernel._replace(random=random, parameters=parameters), sources
 
     def _find_foreign_nodes(self, graph: Any) -> set[Any]:
         """Among a buffer's origins are the call that it was made to suit, and its write-back."""
@@ -102,6 +114,8 @@ class Buffers:
 
     def _versions_written(self, name: str, statement: Statement) -> list[str]:
         """The buffers that this statement computes into `name`, the last one first."""
+        if name in self._workspaces:
+            return self._finished_from(name)
         versions = [] if name in self._written or name not in self._buffers else [name]
         pending = self._mutators[name]
         while pending and self._is_internal(pending[0]):
@@ -109,6 +123,11 @@ class Buffers:
                 break
             versions.insert(0, pending.pop(0))
         return versions
+
+    def _finished_from(self, workspace: str) -> list[str]:
+        """The buffers that the code sums up from a kernel's partial results in its workspace."""
+        sums = (s for s in self._code.statements if s.callee.startswith(f"{workspace}["))
+        return [s.result for s in sums if s.result in self._buffers]
 
     def _is_ready(self, name: str, statement: Statement) -> bool:
         """Whether the statement is given all that this buffer is computed from."""

@@ -50,17 +50,17 @@ def _signatures(module: ModuleType, code: WrapperCode) -> Iterator[tuple[Stateme
         autotuner: Any = vars(module).get(name)
         if name in code.cpp_sources:
             source = code.cpp_sources[name]
-            parameters = kernels.cpp_parameters(source)
+            kernel = Kernel(name, False, kernels.cpp_parameters(source))
         elif hasattr(autotuner, "triton_meta"):
             source = getattr(autotuner.fn, "src", "")
-            parameters = kernels.triton_parameters(autotuner)
+            kernel = kernels.triton_kernel(name, autotuner, code.triton_sources.get(name, ""))
         else:
             yield statement, None
             continue
-        for i, parameter in enumerate(parameters):
+        for i, parameter in enumerate(kernel.parameters):
             if indexing.is_only_indexed(parameter.name, source):
-                parameters[i] = parameter._replace(reach="part")
-        yield statement, Kernel(name, bool(_DRAWS_NUMBERS.search(source)), parameters)
+                kernel.parameters[i] = parameter._replace(reach="part")
+        yield statement, kernel._replace(random=bool(_DRAWS_NUMBERS.search(source)))
 
 
 def _notes_from_graph(module: ModuleType, code: WrapperCode, graph: Any) -> Notes:
@@ -183,9 +183,7 @@ def watch_code_cache(codecache: Any) -> None:
 
 @functools.cache
 def _lone_site(autotuner: Any) -> _Site:
-    return _new_site(
-        Kernel(kernels.triton_name(autotuner), False, kernels.triton_parameters(autotuner))
-    )
+    return _new_site(kernels.triton_kernel(kernels.triton_name(autotuner), autotuner))
 
 
 def _calling_site(frame: FrameType | None) -> _Site | None:

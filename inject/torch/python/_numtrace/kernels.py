@@ -1,8 +1,14 @@
 """Describes generated kernels to torch/kernel_call.cpp, which expects the fields in this order."""
 
+import functools
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import torch
+
+from _numtrace import pointer_use
 
 _CPP_SIGNATURE = re.compile(r'extern "C"[^(;]*\bvoid\s+\w+\s*\(([^)]*)\)')
 
@@ -20,15 +26,14 @@ class Kernel(NamedTuple):
     name: str
     random: bool
     parameters: list[Parameter]  # The tensors.
+    hidden_writes: bool = False  # It stores to addresses that it has loaded or computed.
 
 
-def _by_signature(name: str, writes: bool) -> Parameter:
-    """What can be told without the graph. An in_out_ptr is often uninitialised."""
-    if re.match("ws_ptr|sem_ptr", name):
-        return Parameter(name, None)
-    if not writes:
-        return Parameter(name, "plain")
-    return Parameter(name, None if name.startswith("out_ptr") else "if_written", writes=True)
+def _parameter(name: str, reads: bool, writes: bool) -> Parameter:
+    """What can be told without the graph. A buffer that is read back is often uninitialised."""
+    if not reads:
+        return Parameter(name, None, writes=writes)
+    return Parameter(name, "if_written" if writes else "plain", writes=writes)
 
 
 def cpp_parameters(source: str) -> list[Parameter]:
@@ -36,21 +41,29 @@ def cpp_parameters(source: str) -> list[Parameter]:
     if signature is None:
         raise ValueError("a generated C++ kernel has no signature")
     pointers = (declaration for declaration in signature[1].split(",") if "*" in declaration)
-    return [_by_signature(re.findall(r"\w+", p)[-1], "const" not in p.split()) for p in pointers]
+    named = ((re.findall(r"\w+", pointer)[-1], pointer.split()) for pointer in pointers)
+    return [_parameter(n, not n.startswith("out_ptr"), "const" not in words) for n, words in named]
 
 
 def triton_name(autotuner: Any) -> str:
     return str(autotuner.inductor_meta.get("kernel_name") or autotuner.fn.__name__)
 
 
-def triton_parameters(autotuner: Any) -> list[Parameter]:
-    signature = autotuner.triton_meta["signature"]
+@functools.cache
+def _inductor_helpers() -> str:
+    return (Path(torch.__file__).parent / "_inductor/runtime/triton_helpers.py").read_text("utf-8")
+
+
+def triton_kernel(name: str, autotuner: Any, source: str = "") -> Kernel:
+    """`source` is the whole module that defines the kernel."""
     constants = autotuner.triton_meta.get("constants", {})
-    pointers = (n for n, kind in signature.items() if kind.startswith("*") and n not in constants)
-    # mutated_arg_names leaves out the ordinary outputs.
-    return [
-        _by_signature(
-            n, n.startswith(("out_ptr", "in_out_ptr")) or n in autotuner.mutated_arg_names
-        )
-        for n in pointers
+    pointers = [
+        parameter
+        for parameter, kind in autotuner.triton_meta["signature"].items()
+        if kind.startswith(("*", "tensordesc", "nvTmaDesc")) and parameter not in constants
     ]
+    use = pointer_use.follow(autotuner.fn.src, [_inductor_helpers(), source], pointers, constants)
+    # A user's kernel may write only a part of a buffer, so the rest carries over.
+    kept = use.stored if autotuner.custom_kernel else set()
+    parameters = [_parameter(p, p in use.loaded | kept, p in use.stored) for p in pointers]
+    return Kernel(name, False, parameters, use.stores_elsewhere)

@@ -22,6 +22,7 @@ class Statement:
 @dataclass
 class WrapperCode:
     cpp_sources: dict[str, str] = field(default_factory=dict)
+    triton_sources: dict[str, str] = field(default_factory=dict)
     statements: list[Statement] = field(default_factory=list)
     memory_from: dict[str, str] = field(default_factory=dict)  # Whose memory a buffer takes over.
     allocated: set[str] = field(default_factory=set)
@@ -67,7 +68,9 @@ def parse(source: str) -> WrapperCode:
 
 def _add_call(code: WrapperCode, target: str | None, call: ast.Call) -> None:
     callee = ast.unparse(call.func)
-    if callee == "async_compile.cpp_pybinding" and target:
+    if callee == "async_compile.triton" and target:
+        code.triton_sources[target] = ast.literal_eval(call.args[1])
+    elif callee == "async_compile.cpp_pybinding" and target:
         code.cpp_sources[target] = ast.literal_eval(call.args[1])
     elif callee.startswith("empty_strided") and target:
         code.allocated.add(target)
