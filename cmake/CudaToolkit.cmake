@@ -2,8 +2,10 @@
 # headers: CMake's own CUDA support would ask for libraries that nothing here links.
 
 option(NUMTRACE_CUDA "Build the GPU side if a CUDA toolkit is found" ON)
-set(NUMTRACE_CUDA_ARCHITECTURES "70;75;80;90" CACHE STRING
+set(NUMTRACE_CUDA_ARCHITECTURES "70;75;80;90;100;120" CACHE STRING
   "GPUs to compile for, as far as nvcc knows them; later ones compile the first one's PTX")
+set(NUMTRACE_BLACKWELL_NVCC "" CACHE FILEPATH
+  "An nvcc of 12.8 or later for sm_100 and up, where NUMTRACE_NVCC is older")
 
 set(NUMTRACE_HAVE_CUDA OFF)
 set(cpu_only "numtrace will trace CPU tensors only")
@@ -41,17 +43,33 @@ foreach(header cuda.h cupti.h nvtx3/nvToolsExt.h)
   list(APPEND NUMTRACE_CUDA_INCLUDES ${${variable}})
 endforeach()
 
-execute_process(COMMAND ${NUMTRACE_NVCC} --list-gpu-code OUTPUT_VARIABLE known_gpus)
-set(NUMTRACE_GPUS)
-foreach(gpu IN LISTS NUMTRACE_CUDA_ARCHITECTURES)
-  if(known_gpus MATCHES "sm_${gpu}\n")
-    list(APPEND NUMTRACE_GPUS ${gpu})
-  endif()
-endforeach()
+# Those of NUMTRACE_CUDA_ARCHITECTURES that match `pattern` and that this nvcc knows.
+function(numtrace_known_gpus result nvcc pattern)
+  execute_process(COMMAND ${nvcc} --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
+  set(gpus)
+  foreach(gpu IN LISTS NUMTRACE_CUDA_ARCHITECTURES)
+    if(gpu MATCHES ${pattern} AND known MATCHES "sm_${gpu}\n")
+      list(APPEND gpus ${gpu})
+    endif()
+  endforeach()
+  set(${result} ${gpus} PARENT_SCOPE)
+endfunction()
+
+# Blackwell has an image of its own, since a 12.4 driver must never be given a later nvcc's.
+set(blackwell_nvcc ${NUMTRACE_NVCC})
+if(NUMTRACE_BLACKWELL_NVCC)
+  set(blackwell_nvcc ${NUMTRACE_BLACKWELL_NVCC})
+endif()
+numtrace_known_gpus(NUMTRACE_GPUS ${NUMTRACE_NVCC} "^..$")
+numtrace_known_gpus(NUMTRACE_BLACKWELL_GPUS ${blackwell_nvcc} "^...$")
+if(NOT NUMTRACE_GPUS)
+  set(NUMTRACE_GPUS ${NUMTRACE_BLACKWELL_GPUS})
+  set(NUMTRACE_BLACKWELL_GPUS)
+endif()
 if(NOT NUMTRACE_GPUS)
   message(FATAL_ERROR "nvcc ${nvcc_version} knows none of NUMTRACE_CUDA_ARCHITECTURES")
 endif()
 
 set(NUMTRACE_HAVE_CUDA ON)
-list(JOIN NUMTRACE_GPUS ", " gpu_names)
+string(JOIN ", " gpu_names ${NUMTRACE_GPUS} ${NUMTRACE_BLACKWELL_GPUS})
 message(STATUS "GPU side: nvcc ${nvcc_version}, for sm ${gpu_names}")

@@ -4,28 +4,38 @@ if(NOT NUMTRACE_HAVE_CUDA)
   return()
 endif()
 
-# One PTX serves all targets: the kernel uses nothing that a later GPU added.
-list(GET NUMTRACE_GPUS 0 oldest)
-list(TRANSFORM NUMTRACE_GPUS PREPEND sm_ OUTPUT_VARIABLE codes)
-list(JOIN codes , codes)
-set(kernel ${PROJECT_SOURCE_DIR}/trace/fingerprint/kernel.cu)
-set(image ${CMAKE_CURRENT_BINARY_DIR}/kernel.fatbin)
 # A launch that needs more local memory than any before it makes the driver synchronise.
 set(no_local_memory -Xptxas=--warn-on-local-memory-usage,--warn-on-spills)
 if(NUMTRACE_TESTS)
   list(APPEND no_local_memory -Xptxas=--warning-as-error)
 endif()
-add_custom_command(OUTPUT ${image}
-  COMMAND ${NUMTRACE_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -fatbin -I${PROJECT_SOURCE_DIR}
-    -arch=compute_${oldest} -code=${codes},compute_${oldest} ${no_local_memory}
-    -MD -MF ${image}.d -o ${image} ${kernel}
-  DEPENDS ${kernel}
-  DEPFILE ${image}.d
-  COMMENT "Compiling the fingerprint kernel for ${codes}"
-  VERBATIM)
-set_source_files_properties(kernel_image.cpp PROPERTIES
-  OBJECT_DEPENDS ${image} COMPILE_DEFINITIONS NUMTRACE_KERNEL_IMAGE="${image}"
-  SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Compiles the kernel for some GPUs, and gives kernel_image.cpp the file's path as a macro.
+function(numtrace_add_kernel_image name nvcc)
+  # One PTX serves all targets: the kernel uses nothing that a later GPU added.
+  list(GET ARGN 0 oldest)
+  list(TRANSFORM ARGN PREPEND sm_ OUTPUT_VARIABLE codes)
+  list(JOIN codes , codes)
+  set(kernel ${PROJECT_SOURCE_DIR}/trace/fingerprint/kernel.cu)
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  add_custom_command(OUTPUT ${image}
+    COMMAND ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -fatbin -I${PROJECT_SOURCE_DIR}
+      -arch=compute_${oldest} -code=${codes},compute_${oldest} ${no_local_memory}
+      -MD -MF ${image}.d -o ${image} ${kernel}
+    DEPENDS ${kernel}
+    DEPFILE ${image}.d
+    COMMENT "Compiling the fingerprint kernel for ${codes}"
+    VERBATIM)
+  set_property(SOURCE kernel_image.cpp APPEND PROPERTY OBJECT_DEPENDS ${image})
+  string(TOUPPER NUMTRACE_${name}_IMAGE macro)
+  set_property(SOURCE kernel_image.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro}="${image}")
+endfunction()
+
+numtrace_add_kernel_image(kernel ${NUMTRACE_NVCC} ${NUMTRACE_GPUS})
+if(NUMTRACE_BLACKWELL_GPUS)
+  numtrace_add_kernel_image(blackwell ${blackwell_nvcc} ${NUMTRACE_BLACKWELL_GPUS})
+endif()
+set_source_files_properties(kernel_image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(numtrace_cuda STATIC
   allocations.cpp
@@ -35,6 +45,7 @@ add_library(numtrace_cuda STATIC
   captured_operators.cpp
   captures.cpp
   contexts.cpp
+  cupti_library.cpp
   driver.cpp
   graph.cpp
   inbox.cpp

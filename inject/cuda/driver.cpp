@@ -25,6 +25,7 @@ Driver load_driver() {
   need(d.get_error_name, "cuGetErrorName");
   need(d.device_get, "cuDeviceGet");
   need(d.device_get_name, "cuDeviceGetName");
+  need(d.device_get_attribute, "cuDeviceGetAttribute");
   need(d.primary_context_get_state, "cuDevicePrimaryCtxGetState");
   need(d.primary_context_retain, "cuDevicePrimaryCtxRetain");
   need(d.primary_context_release, "cuDevicePrimaryCtxRelease_v2");

@@ -15,6 +15,7 @@ struct Driver {
   CUresult (*get_error_name)(CUresult, const char**);
   CUresult (*device_get)(CUdevice*, int);
   CUresult (*device_get_name)(char*, int, CUdevice);
+  CUresult (*device_get_attribute)(int*, CUdevice_attribute, CUdevice);
   CUresult (*primary_context_get_state)(CUdevice, unsigned*, int*);
   CUresult (*primary_context_retain)(CUcontext*, CUdevice);
   CUresult (*primary_context_release)(CUdevice);

@@ -1,4 +1,9 @@
 #pragma once
 
-// The fingerprint kernels as a fatbin, which the build embeds.
-extern "C" __attribute__((visibility("hidden"))) const unsigned char numtrace_kernel_image[];
+namespace numtrace::cuda {
+
+// The fingerprint kernels as a fatbin that the build has embedded, for a GPU of this major
+// compute capability.
+const void* kernel_image(int major);
+
+}  // namespace numtrace::cuda

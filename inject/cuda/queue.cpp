@@ -37,6 +37,15 @@ bool is_loadable(const fp::Strided& tensor) {
   return tensor.count == 0 || (address != 0 && address % tensor.scalar_size == 0);
 }
 
+int major_compute_capability() {
+  CUdevice device = 0;
+  int major = 0;
+  check(driver().context_get_device(&device), "identifying the GPU");
+  check(driver().device_get_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device),
+        "identifying the GPU");
+  return major;
+}
+
 }  // namespace
 
 // Collects jobs for one stream, and launches them when no more fit.
@@ -143,7 +152,8 @@ Queue::Queue(CUcontext context, uint64_t snapshot_bytes)
       permitted_(kSiteRows) {
   const Driver& d = driver();
   CUmodule module = nullptr;
-  check(d.module_load_data(&module, numtrace_kernel_image), "loading the fingerprint kernel");
+  check(d.module_load_data(&module, kernel_image(major_compute_capability())),
+        "loading the fingerprint kernel");
   for (const auto& [kernel, name] : {std::pair{&few_jobs_kernel_, fp::kFewJobsKernel},
                                      std::pair{&many_jobs_kernel_, fp::kManyJobsKernel}}) {
     check(d.module_get_function(kernel, module, name), "loading the fingerprint kernel");

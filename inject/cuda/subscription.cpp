@@ -1,18 +1,15 @@
 #include "inject/cuda/subscription.h"
 
 #include <cupti.h>
-#include <glob.h>
-#include <link.h>
 #include <pthread.h>
 
 #include <array>
 #include <atomic>
-#include <vector>
 
+#include "inject/cuda/cupti_library.h"
 #include "inject/cuda/driver.h"
 #include "inject/recorder/containment.h"
 #include "inject/symbol.h"
-#include "trace/text.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -27,58 +24,6 @@ struct Subscription {
   Observer& observer;
   std::array<ApiFunction, kCallbackIds> functions{};
 };
-
-std::vector<std::string> loaded_libraries() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* found) {
-        static_cast<std::vector<std::string>*>(found)->emplace_back(library->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
-}
-
-void* open_first_match(const std::string& pattern) {
-  glob_t matches{};
-  void* library = nullptr;
-  if (glob(pattern.c_str(), 0, nullptr, &matches) == 0) {
-    library = dlopen(matches.gl_pathv[0], RTLD_LAZY);
-  }
-  globfree(&matches);
-  return library;
-}
-
-// Two copies must not be active at once, so the program's own comes first: one that is loaded,
-// then one that is installed beside its other CUDA libraries.
-void* open_cupti() {
-  const std::vector<std::string> loaded = loaded_libraries();
-  std::vector<std::string> folders;
-  for (const std::string& path : loaded) {
-    const size_t name = path.rfind('/') + 1;
-    if (path.substr(name).starts_with("libcupti")) return dlopen(path.c_str(), RTLD_LAZY);
-    if (const size_t wheels = path.rfind("/nvidia/"); wheels != std::string::npos) {
-      folders.push_back(path.substr(0, wheels) + "/nvidia/*/lib");
-    } else if (path.substr(name).starts_with("libcudart")) {
-      folders.push_back(path.substr(0, name));
-    }
-  }
-  for (const std::string& folder : folders) {
-    if (void* library = open_first_match(folder + "/libcupti.so.1[23]")) return library;
-  }
-  // An older CUPTI works with a newer driver, but not the other way round.
-  for (const char* name : {"libcupti.so.12", "libcupti.so.13"}) {
-    if (void* library = dlopen(name, RTLD_LAZY)) return library;
-  }
-  for (const std::string& root :
-       {environment_variable("CUDA_HOME"), std::string("/usr/local/cuda")}) {
-    if (root.empty()) continue;
-    for (const char* folder : {"/extras/CUPTI/lib64", "/lib64", "/lib"}) {
-      if (void* library = open_first_match(root + folder + "/libcupti.so.1[23]")) return library;
-    }
-  }
-  return nullptr;
-}
 
 void report_call(Observer& observer, const ApiFunction& function, const CUpti_CallbackData& data) {
   const bool returned = data.callbackSite == CUPTI_API_EXIT;
