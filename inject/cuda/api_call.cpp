@@ -182,7 +182,7 @@ constexpr auto kApiRules = std::to_array<ApiRule>({
     {"cuLibraryUnload", Action::unload, decode_nothing},
 
     {"cuCtxSynchronize*", Action::synchronize, decode_nothing},
-    {"cuStreamSynchronize", Action::synchronize, decode_nothing},
+    CALL(cuStreamSynchronize, synchronize_stream),
     {"cuEventSynchronize", Action::synchronize, decode_nothing},
     CALL(cuStreamDestroy_v2, destroy_stream),
     {"cuCtxDestroy*", Action::destroy_context, decode_handle<0>},

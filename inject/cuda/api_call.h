@@ -19,6 +19,7 @@ enum class Action : uint8_t {
   free,
   unload,
   synchronize,
+  synchronize_stream,
   destroy_stream,
   destroy_context,
   begin_capture,

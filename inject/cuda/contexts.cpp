@@ -14,6 +14,7 @@
 #include "inject/recorder/recorder.h"
 #include "trace/rerun_plan.h"
 #include "trace/text.h"
+#include "trace/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -135,7 +136,8 @@ bool Contexts::collective_in_flight(bool capture_under_way) {
   const auto streams = collective_streams_;
   lock.unlock();
   return std::ranges::any_of(streams, [&](const auto& used) {
-    const auto& [stream, context] = used;
+    const auto& [stream, collective] = used;
+    CUcontext context = collective.context;
     // Asking would spoil a capture, and another thread's own stream cannot be asked about.
     if (capture_under_way || stream != StreamKey(context, stream.handle)) return true;
     const CurrentContext current(context);
@@ -147,7 +149,16 @@ void Contexts::note_collective(CUcontext context, CUstream stream) {
   // Waits for a set-up on another thread, which the collective must not overtake.
   const std::lock_guard setting_up(setting_up_);
   const std::lock_guard lock(mutex_);
-  collective_streams_.emplace(StreamKey(context, stream), context);
+  collective_streams_[StreamKey(context, stream)] = {context, kernel_thread_id()};
+}
+
+void Contexts::note_finished(CUcontext context, CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  const auto used = collective_streams_.find(StreamKey(context, stream));
+  // Another thread's collective may have been launched while this one waited.
+  if (used != collective_streams_.end() && used->second.thread == kernel_thread_id()) {
+    collective_streams_.erase(used);
+  }
 }
 
 void Contexts::forget_stream(CUstream stream) {
@@ -157,7 +168,8 @@ void Contexts::forget_stream(CUstream stream) {
 
 void Contexts::forget_context(CUcontext context) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(collective_streams_, [&](const auto& used) { return used.second == context; });
+  std::erase_if(collective_streams_,
+                [&](const auto& used) { return used.second.context == context; });
 }
 
 std::vector<Queue*> Contexts::queues(CUcontext context) {

@@ -24,6 +24,8 @@ class Contexts {
 
   // Before a launch that may wait for another process.
   void note_collective(CUcontext context, CUstream stream);
+  // After this thread has waited for all of a stream's work.
+  void note_finished(CUcontext context, CUstream stream);
   void forget_stream(CUstream stream);
   // After work was queued: the reader thread sleeps while there is none.
   void wake_reader();
@@ -42,6 +44,11 @@ class Contexts {
     std::string failure;
   };
 
+  struct Collective {
+    CUcontext context;
+    int thread;
+  };
+
   Queue* find(unsigned long long id);
   std::vector<Queue*> queues(CUcontext context);
   uint64_t outstanding(CUcontext context);
@@ -51,8 +58,8 @@ class Contexts {
   [[noreturn]] void read_results();
 
   std::mutex setting_up_;
-  std::mutex mutex_;  // Never held during a CUDA call.
-  std::map<StreamKey, CUcontext> collective_streams_;
+  std::mutex mutex_;                                    // Never held during a CUDA call.
+  std::map<StreamKey, Collective> collective_streams_;  // The latest on each.
   std::deque<Entry> entries_;
   int process_ = 0;  // A forked child inherits the exit handler.
   std::once_flag reader_started_;

@@ -1,6 +1,7 @@
 #include "inject/cuda/launch_observer.h"
 
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "inject/cuda/captured_operators.h"
@@ -52,6 +53,16 @@ bool locate(Recorder& recorder, Operator& row) {
   return recorder.step_selected();
 }
 
+void declare_untraced_torch(Recorder& recorder) {
+  static std::once_flag declared;
+  std::call_once(declared, [&] {
+    const std::string reason =
+        "a thread used the GPU before Python's main thread let numtrace attach to PyTorch";
+    warn(reason + "; `numtrace record` attaches from the start");
+    recorder.add_gap(GapKind::untraced, reason);
+  });
+}
+
 }  // namespace
 
 void LaunchObserver::before(const ApiFunction& function, const ApiCall& call) {
@@ -63,7 +74,10 @@ void LaunchObserver::before(const ApiFunction& function, const ApiCall& call) {
       launch_graph(function, call);
       break;
     case Action::free:
-      session_.captures.retire(call.address, session_.allocations.remove(call));
+      // A captured free runs in each replay, after the nodes that read the memory.
+      if (!session_.captures.of_stream({call.context, call.stream})) {
+        session_.captures.retire(call.address, session_.allocations.remove(call));
+      }
       break;
     case Action::unload:
       session_.kernels.forget();
@@ -104,6 +118,9 @@ void LaunchObserver::after(const ApiFunction& function, const ApiCall& call, CUr
         session_.allocations.set_access(call, current_device());
       }
       break;
+    case Action::synchronize_stream:
+      if (succeeded) session_.contexts.note_finished(call.context, call.stream);
+      [[fallthrough]];
     case Action::synchronize:
       // The program may now leave through _exit, which runs no handler.
       session_.contexts.drain();
@@ -190,6 +207,7 @@ void LaunchObserver::record_work(const ApiFunction& function, const ApiCall& cal
 void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call) {
   // It may write through addresses that are not among its arguments.
   recorder.distrust_fingerprints();
+  if (torch_is_not_yet_traced()) declare_untraced_torch(recorder);
   const auto graph = session_.captures.of_stream({call.context, call.stream});
   if (!locate(recorder, event.row)) {
     if (graph) graph->incomplete = true;

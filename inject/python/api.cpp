@@ -54,7 +54,11 @@ bool find_api() {
       FIND(PyList_GetItem) && FIND(PyTuple_Size) && FIND(PyTuple_GetItem) &&
       FIND(PyTuple_GetSlice) && FIND(PyDict_Next) && FIND(PyExc_Exception) && FIND(PyList_Type) &&
       FIND(PyTuple_Type) && FIND(PyDict_Type) && FIND(PyLong_Type) && FIND(PyObject_GetBuffer) &&
-      FIND(PyBuffer_Release) && FIND(_PyRuntime);
+      FIND(PyBuffer_Release) && FIND(_PyRuntime) && FIND(PyEval_SetProfile) &&
+      FIND(PySys_GetObject) &&
+      // Before Python 3.13 it has another name.
+      (FIND(PyThreadState_GetUnchecked) ||
+       find_symbol(RTLD_DEFAULT, "_PyThreadState_UncheckedGet", api.PyThreadState_GetUnchecked));
   if (!found) return false;
   FIND(PyThreadState_EnterTracing);
   FIND(PyThreadState_LeaveTracing);

@@ -48,6 +48,9 @@ struct Api {
   int (*PyGILState_Ensure)();
   void (*PyGILState_Release)(int);
   void* (*PyGILState_GetThisThreadState)();
+  void* (*PyThreadState_GetUnchecked)();
+  void (*PyEval_SetProfile)(int (*)(Object*, void*, int, Object*), Object*);
+  Object* (*PySys_GetObject)(const char*);
   void (*Py_IncRef)(Object*);
   void (*Py_DecRef)(Object*);
   Object* (*Py_BuildValue)(const char*, ...);

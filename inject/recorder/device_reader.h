@@ -31,7 +31,7 @@ class DeviceReader {
   // read. The reads belong on `event.stream` of `event.device`.
   virtual void read(const OpEvent& event, std::span<const DeviceRead> reads) = 0;
 
-  // Called between steps, recorded or not: a chance to set up before the first read.
+  // Called between steps, recorded or not, and before collectives: a chance to set up early.
   virtual void prepare() {}
 
   // What happens while a CUDA graph is captured takes effect at its replays instead. These say

@@ -140,6 +140,9 @@ void Recorder::enter_step(uint32_t step) {
 }
 
 void Recorder::begin(OpEvent& event) {
+  // Once a collective is in flight, setting up could wait for it.
+  if (event.row.kind == OpKind::collective && device_reader() != nullptr)
+    device_reader()->prepare();
   if (is_captured(event, Role::input)) {
     open_event_of_thread = &event;
     return;

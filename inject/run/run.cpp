@@ -31,7 +31,8 @@ void begin_launch(const std::filesystem::path& folder, const RecordOptions& opti
     warn(output.string() + " exists (NUMTRACE_FORCE=1 replaces it); recording to " +
          spare_output(folder).string());
   } else if (options.out.empty()) {
-    warn("recording to " + output.string());
+    warn("recording to " + output.string() + " (compare: numtrace diff BASELINE.h5 " +
+         output.string() + ")");
   }
   try {
     start_collector(folder);

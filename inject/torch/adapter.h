@@ -13,6 +13,9 @@ void watch_for_torch();
 // Whether the program has imported PyTorch and the self-check has passed.
 bool torch_is_traced();
 
+// Whether PyTorch was there before the library, and Python has not yet let the library attach.
+bool torch_is_not_yet_traced();
+
 // For work outside operators, such as a hand-written kernel's launch: sets the scope, the phase
 // and the forward operator. False if it is not to be recorded, because the step is not selected or
 // a compiler or a data loader is at work. It never takes the GIL.

@@ -1,5 +1,8 @@
 // Gets the library's Python half running.
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <string_view>
 
@@ -7,6 +10,7 @@
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
 #include "inject/torch/python_sources.h"
+#include "trace/thread_id.h"
 
 namespace numtrace {
 namespace {
@@ -18,6 +22,7 @@ using python::Ref;
 constexpr int kFileInput = 257;  // Py_file_input
 
 bool python_half_started = false;
+std::atomic<bool> torch_is_waiting{false};
 
 void start_python_half() {
   python_half_started = true;
@@ -55,18 +60,47 @@ int on_audit_event(const char* event, Object* arguments, void* /*unused*/) {
 }
 
 int on_pending_call(void* /*unused*/) {
+  if (python_half_started) return 0;
   contained(start_python_half);
+  torch_is_waiting = false;
   return 0;
 }
 
+int on_profile_event(Object* /*unused*/, void* /*frame*/, int /*event*/, Object* /*argument*/) {
+  api.PyEval_SetProfile(nullptr, nullptr);
+  return on_pending_call(nullptr);
+}
+
+bool holds_gil() {
+  void* state = api.PyGILState_GetThisThreadState();
+  return state != nullptr && state == api.PyThreadState_GetUnchecked();
+}
+
+bool is_profiled() {
+  const Ref profiler(api.PyObject_CallObject(api.PySys_GetObject("getprofile"), nullptr));
+  return profiler.get() != python::build("").get();
+}
+
+// This thread is deep inside the driver, and perhaps torch, so Python has to call back later.
+void start_at_next_chance() {
+  torch_is_waiting = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  api.Py_AddPendingCall(on_pending_call, nullptr);
+  // Only the main thread runs pending calls, and it may be waiting for this one. A profile function
+  // runs at this thread's next call or return. torch holds the GIL when it starts CUDA.
+  if (kernel_thread_id() != getpid() && holds_gil() && !is_profiled()) {
+    api.PyEval_SetProfile(on_profile_event, nullptr);
+  }
+}
+
 }  // namespace
+
+bool torch_is_not_yet_traced() { return torch_is_waiting; }
 
 void watch_for_torch() {
   static std::atomic<bool> watching{false};
   if (watching || !python::find_api() || watching.exchange(true)) return;
   if (api.Py_IsInitialized() != 0) {
-    // This thread may be deep inside torch or the driver, with or without the GIL.
-    api.Py_AddPendingCall(on_pending_call, nullptr);
+    start_at_next_chance();
   } else {
     python::add_early_audit_hook(on_audit_event);
   }

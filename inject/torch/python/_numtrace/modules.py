@@ -96,7 +96,7 @@ class Names:
         self._references.pop(key, None)
         self._roots.discard(key)
         self.called_in_step.discard(key)
-        if native is not None:  # The interpreter may be shutting down.
+        if getattr(native, "forget_module", None):  # The interpreter may be shutting down.
             native.forget_module(key)
 
 

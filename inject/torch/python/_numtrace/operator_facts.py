@@ -19,6 +19,9 @@ COMPUTES_NOTHING = _any_of(
     "_efficientzerotensor",
 )
 
+# With their namespace. They return the memory of other ranks, which may be changing it.
+VIEWS_OF_PEERS = frozenset({"symm_mem::get_remote_tensors"})
+
 # They return no tensor, but their result steers the program.
 INSPECTS_VALUES = _any_of("_local_scalar_dense", "equal", "allclose")
 

@@ -88,12 +88,13 @@ class _Operator:
         self.argument_names = [argument.name for argument in schema.arguments]
         self.qualified = f"{schema.name}.{schema.overload_name}".removesuffix(".")
         self.tags = torch._C._get_operation_overload(schema.name, schema.overload_name)[2]
-        self.group = (
-            self.index_of(*_GROUP_ARGUMENTS) if self.namespace in _COLLECTIVE_NAMESPACES else -1
-        )
         self.has_results = any(map(_is_tensor, schema.returns)) or any(
             map(_is_written, schema.arguments)
         )
+        # Whatever computes with a process group is a collective, such as those of symm_mem.
+        computes = self.has_results and schema.name not in facts.VIEWS_OF_PEERS
+        is_collective = computes or self.namespace in _COLLECTIVE_NAMESPACES
+        self.group = self.index_of(*_GROUP_ARGUMENTS) if is_collective else -1
 
     def matches(self, pattern: re.Pattern[str]) -> bool:
         return self.namespace in ("aten", "fsdp") and pattern.fullmatch(self.name) is not None
@@ -114,6 +115,7 @@ class _Operator:
             (aliases and not any(map(_is_written, self.schema.arguments)))
             or torch.Tag.inplace_view in self.tags
             or self.matches(facts.COMPUTES_NOTHING)
+            or self.schema.name in facts.VIEWS_OF_PEERS
             or (
                 self.namespace == "aten"
                 and not self.has_results
