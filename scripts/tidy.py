@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FLAGS_THAT_PARSE = ("-D", "-U", "-I", "-std=", "-m", "-W", "-fno-exceptions", "-fno-rtti")
+FLAGS_THAT_PARSE = ("-D", "-U", "-I", "-std=", "-m", "-W", "-fno-")
 FLAGS_WITH_PATH = ("-isystem", "-include")
 
 

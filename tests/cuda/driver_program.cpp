@@ -277,6 +277,18 @@ void marked_graph(Program& p) {
   p.print();
 }
 
+// The graph allocates and frees the buffer between its two kernels.
+void marked_graph_frees(Program& p) {
+  marked_step(p);
+  CUgraph graph = p.capture([&] {
+    must(cuMemAllocAsync(&p.y, kCount * sizeof(float), p.stream));
+    marked_step(p);
+    must(cuMemFreeAsync(p.y, p.stream));
+  });
+  p.replay(Program::instantiate(graph), 2);
+  p.print();
+}
+
 void forked(Program& p) {
   p.step(p.y);
   if (fork() == 0) std::exit(0);
@@ -303,6 +315,7 @@ int main(int argc, char** argv) {
       {"forked", forked},
       {"marked", marked},
       {"marked_graph", marked_graph},
+      {"marked_graph_frees", marked_graph_frees},
       {"no_wait", [](Program& p) { p.step(p.y); }},
       {"quick_exit", [](Program& p) { eager(p), _exit(0); }},
       // These break the rules on purpose.

@@ -1,10 +1,9 @@
-"""Building with and without a CUDA toolkit, and the bundle for machines with a GPU."""
+"""Building with and without a CUDA toolkit."""
 
 import shutil
 
 import pytest
-from harness import BUILD, ROOT, run
-from stand_in import needs_stand_in
+from harness import ROOT, run
 
 NO_LOCAL_MEMORY = "-Xptxas=--warn-on-local-memory-usage,--warn-on-spills,--warning-as-error"
 
@@ -13,26 +12,6 @@ NO_LOCAL_MEMORY = "-Xptxas=--warn-on-local-memory-usage,--warn-on-spills,--warni
 def test_the_example_builds(tmp_path):
     source = ROOT / "examples/cuda-fast-math/rotary.cu"
     run("nvcc", "--use_fast_math", source, "-o", tmp_path / "rotary")
-
-
-@needs_stand_in
-def test_gpu_check_rehearses_the_kernel(tmp_path):
-    command = [ROOT / "tests/gpu/gpu-check", "--rehearse", "--prefix", BUILD, "--out", tmp_path]
-    lines = run(*command, "fingerprints", "bandwidth").stdout.splitlines()
-    assert [line.split()[:2] for line in lines[1:3]] == [
-        ["fingerprints", "passed"],
-        ["bandwidth", "skipped"],
-    ]
-
-
-@pytest.mark.slow
-@needs_stand_in
-def test_the_bundle_is_small_and_its_rehearsal_passes(torch_env, tmp_path):
-    run(ROOT / "scripts/gpu-bundle", env={"NT_BUILD_DIR": BUILD})
-    bundle = ROOT / "dist/gpu-check.tar.gz"
-    assert bundle.stat().st_size < 50e6
-    run("tar", "xzf", bundle, cwd=tmp_path)
-    run(*torch_env("2.13").python(tmp_path / "gpu-check/gpu-check", "--rehearse"), cwd=tmp_path)
 
 
 @pytest.mark.slow

@@ -1,10 +1,12 @@
 """Programs without PyTorch, on the stand-in driver."""
 
 import functools
+import shutil
+from pathlib import Path
 
 import pytest
-from harness import run
-from stand_in import PROGRAM, VIOLATION, needs_stand_in, record_late, variables
+from harness import BUILD, run
+from stand_in import FOLDER, PROGRAM, VIOLATION, needs_stand_in, record_late, variables
 from traces import read_process
 
 pytestmark = needs_stand_in
@@ -40,7 +42,7 @@ def roles(process, op):
 
 def test_the_injection_variable_alone_records_launches_and_ranges(numtrace, tmp_path):
     command = [PROGRAM, "eager"]
-    trace = record_late(numtrace, command, tmp_path / "a.h5", numtrace.library, variables())
+    trace = record_late(numtrace, command, tmp_path / "a.h5", variables())
     process = read_process(trace.path)
     assert trace.stderr == ""
     assert launches(process) == ["cuMemcpyHtoD", *[SCALE, SHIFT, SCALE] * 5, "cuMemcpyDtoH"]
@@ -142,6 +144,33 @@ def test_what_is_missing_is_declared_and_is_no_match(numtrace, record, scenario,
 def test_results_from_before_a_fatal_error_are_kept(record):
     process = read_process(record("trap").path)
     assert {value.status for value in process.values if 1 <= value.op <= 3} == {READ}
+
+
+def test_a_graph_may_free_memory_that_it_has_allocated(numtrace, record):
+    freeing = record("marked_graph_frees", buffers=None)
+    assert not read_process(freeing.path).gaps
+    assert numtrace.diff(record("marked_graph", buffers=None), freeing).verdict == "identical"
+
+
+def test_blackwell_gets_machine_code_of_its_own(numtrace, record):
+    """The stand-in refuses an image that has none for its device."""
+    if not (BUILD / "inject/cuda/blackwell.fatbin").exists():
+        pytest.skip("built with an nvcc that is older than Blackwell")
+    assert (
+        numtrace.diff(record("eager"), record("eager", switches="blackwell")).verdict == "identical"
+    )
+
+
+def test_the_cupti_of_an_environment_is_preferred_before_anything_has_loaded_it(numtrace, tmp_path):
+    wheel = tmp_path / "lib/python3.12/site-packages/nvidia/cuda_cupti/lib"
+    for folder, file in {wheel: FOLDER / "libcupti.so.12", tmp_path / "bin": PROGRAM}.items():
+        folder.mkdir(parents=True)
+        shutil.copy(file, folder)
+    command = [tmp_path / "bin" / PROGRAM.name, "eager"]
+    trace = record_late(numtrace, command, tmp_path / "a.h5", variables() | {"LD_DEBUG": "files"})
+    started = [line.split()[-1] for line in trace.stderr.splitlines() if "calling init" in line]
+    [cupti] = (Path(path) for path in started if "libcupti" in path)
+    assert cupti.resolve().parent == wheel.resolve()
 
 
 def test_another_subscriber_is_named(numtrace, tmp_path):

@@ -1,10 +1,10 @@
-"""Real PyTorch, loaded late by the stand-in driver, with its tensors sent through the GPU side."""
+"""What is recorded of PyTorch's CUDA build, when the stand-in driver loads the library."""
 
 import functools
 
 import pytest
 from harness import run
-from stand_in import CPU_AS_GPU, needs_stand_in, record_late, variables
+from stand_in import CUDA_TORCH, fake_gpu, needs_stand_in, record_late
 from traces import NONE, read_process
 
 pytestmark = needs_stand_in
@@ -14,14 +14,19 @@ CUDA, LOST = 1, 3
 
 
 @pytest.fixture(scope="module")
+def torch(torch_env):
+    return torch_env(CUDA_TORCH)
+
+
+@pytest.fixture(scope="module")
 def record(numtrace, torch, tmp_path_factory):
     @functools.cache
     def recording(*arguments, fault=None, switches="", **options):
-        env = variables("at_once," + switches, fault)
+        env = fake_gpu() | {"STAND_IN": switches, "STAND_IN_FAULT": fault}
         env |= {f"NUMTRACE_{name.upper()}": value for name, value in options.items()}
         out = tmp_path_factory.mktemp("late") / "run.h5"
         command = torch.python("stand_in_model.py", *arguments)
-        return record_late(numtrace, command, out, CPU_AS_GPU, env)
+        return record_late(numtrace, command, out, env)
 
     return recording
 
@@ -33,14 +38,14 @@ def gaps(process):
 def test_a_gpu_trace_equals_a_cpu_trace(numtrace, torch, record):
     selector = "op=addmm,step=1"
     on_gpu = record("train", snapshot=selector)
-    command = torch.python("stand_in_model.py", "train")
-    on_cpu = numtrace.record(command, "--snapshot", selector, env=variables("at_once"))
+    on_cpu = record("on_cpu", snapshot=selector)
     assert on_gpu.stdout == on_cpu.stdout
     assert on_gpu.stderr == ""
     assert numtrace.diff(on_cpu, on_gpu).verdict == "identical"
 
     gpu, cpu = read_process(on_gpu.path), read_process(on_cpu.path)
-    assert {layout.device_type for layout in gpu.layouts} == {CUDA}
+    assert CUDA in {layout.device_type for layout in gpu.layouts}
+    assert CUDA not in {layout.device_type for layout in cpu.layouts}
     assert "loaded after torch" in gaps(gpu)
     assert len(gpu.snapshots) == len(cpu.snapshots) == 8
     contents = [sorted(array.tobytes() for array in p.snapshots.values()) for p in (gpu, cpu)]
@@ -122,5 +127,5 @@ def test_nothing_is_loaded_while_a_collective_is_in_flight(record):
 
 @pytest.mark.slow
 def test_tracing_changes_no_result(torch, record):
-    untraced = run(*torch.python("stand_in_model.py", "graph"), env=variables("at_once"))
+    untraced = run(*torch.python("stand_in_model.py", "graph"), env=fake_gpu())
     assert untraced.stdout == record("graph").stdout

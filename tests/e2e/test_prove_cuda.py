@@ -1,28 +1,26 @@
-"""`prove` on CUDA tensors: real PyTorch, with its tensors sent through the stand-in driver."""
+"""`prove` on CUDA tensors, on the stand-in GPU."""
 
 import json
 import shlex
 
 import pytest
-from stand_in import CPU_AS_GPU, needs_stand_in, variables
+from stand_in import CUDA_TORCH, fake_gpu, needs_stand_in
 
 pytestmark = needs_stand_in
 
 
 @pytest.fixture
-def prove(numtrace, torch, tmp_path):
+def prove(numtrace, torch_env, tmp_path):
     def command(scenario, env):
-        env = variables("at_once") | {"CUDA_INJECTION64_PATH": CPU_AS_GPU} | env
-        settings = [f"{name}={value}" for name, value in env.items() if value]
-        late = ["env", "-u", "LD_PRELOAD", "-u", "NVTX_INJECTION64_PATH", *settings]
-        return [*late, *torch.python("stand_in_model.py", scenario)]
+        settings = [f"{name}={value}" for name, value in env.items()]
+        return ["env", *settings, *torch_env(CUDA_TORCH).python("stand_in_model.py", scenario)]
 
     def record_and_prove(scenario, env_a, env_b, *flags):
         commands = [command(scenario, env) for env in (env_a, env_b)]
-        a, b = map(numtrace.record, commands)
+        a, b = (numtrace.record(words, env=fake_gpu()) for words in commands)
         given = [shlex.join(map(str, words)) for words in commands]
         flags += ("--command-a", given[0], "--command-b", given[1], "--json", "proof.json")
-        numtrace("prove", a, b, *flags, cwd=tmp_path, status=None)
+        numtrace("prove", a, b, *flags, cwd=tmp_path, env=fake_gpu(), status=None)
         logs = sorted((tmp_path / "numtrace-proof/logs").glob("*-B.log"))
         assert a.stdout != b.stdout
         assert logs[-1].read_text().startswith(a.stdout), "B must end as A does"

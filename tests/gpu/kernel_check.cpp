@@ -70,14 +70,13 @@ double seconds_each(Work work) {
 }
 
 // Prints bytes read a second, over the bytes that the copy reads and writes a second.
-int bandwidth(Queue& queue) {
-  constexpr size_t kBytes = size_t{1} << 30U;
-  const std::vector<uint32_t> numbers(kBytes / 4, 0x3F813F82);
-  const CUdeviceptr from = upload(numbers.data(), kBytes);
-  const CUdeviceptr to = upload(numbers.data(), kBytes);
-  const double copy = seconds_each([&] { cuMemcpyDtoDAsync(to, from, kBytes, nullptr); });
+int bandwidth(Queue& queue, size_t bytes) {
+  const std::vector<uint32_t> numbers(bytes / 4, 0x3F813F82);
+  const CUdeviceptr from = upload(numbers.data(), bytes);
+  const CUdeviceptr to = upload(numbers.data(), bytes);
+  const double copy = seconds_each([&] { cuMemcpyDtoDAsync(to, from, bytes, nullptr); });
   for (const DType dtype : {DType::float32, DType::bfloat16}) {
-    const int64_t size = kBytes / dtype_info(dtype).size;
+    const auto size = static_cast<int64_t>(bytes / dtype_info(dtype).size);
     const int64_t stride = 1;
     const double kernel = seconds_each([&] {
       Queue::Request request{{as_pointer(from), dtype, 1, &size, &stride},
@@ -94,14 +93,14 @@ int bandwidth(Queue& queue) {
 
 int main(int argc, char** argv) try {
   using namespace numtrace::cuda;
-  const std::string_view task = argc == 2 ? argv[1] : "";
-  if (task != "agree" && task != "bandwidth") return 2;
+  const std::string_view task = argc > 1 ? argv[1] : "";
+  if (task != "agree" && (task != "bandwidth" || argc != 3)) return 2;
   CUcontext context = nullptr;
   check(cuInit(0), "starting CUDA");
   check(cuDevicePrimaryCtxRetain(&context, 0), "creating a context");
   const CurrentContext current(context);
   Queue queue(context, 0);
-  return task == "agree" ? agree(queue) : bandwidth(queue);
+  return task == "agree" ? agree(queue) : bandwidth(queue, std::stoull(argv[2]));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

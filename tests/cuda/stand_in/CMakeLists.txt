@@ -6,7 +6,13 @@ add_library(stand_in_cuda SHARED
   fingerprint_kernel.cpp
   kernel_calls.cpp
   machine.cpp
+  memory_calls.cpp
   program_kernels.cpp
+  ptx/arithmetic.cpp
+  ptx/block.cpp
+  ptx/kernel.cpp
+  ptx/parser.cpp
+  services.cpp
   stream_calls.cpp
 )
 target_include_directories(stand_in_cuda SYSTEM PUBLIC ${NUMTRACE_CUDA_INCLUDES})
@@ -17,9 +23,14 @@ set_source_files_properties(fingerprint_kernel.cpp PROPERTIES
 
 # The name of every callback id, as the real header has them.
 file(STRINGS ${NUMTRACE_DIR_OF_cupti_h}/cupti_driver_cbid.h ids REGEX "_CBID_cu")
-list(TRANSFORM ids REPLACE ".*_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*" "{\\2, \"\\1\"},\n")
-list(JOIN ids "" ids)
-file(CONFIGURE OUTPUT callback_names.inc CONTENT "${ids}")
+set(id_pattern ".*_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*")
+list(TRANSFORM ids REPLACE ${id_pattern} "{\\2, \"\\1\"},\n" OUTPUT_VARIABLE rows)
+list(JOIN rows "" rows)
+file(CONFIGURE OUTPUT callback_names.inc CONTENT "${rows}")
+
+include(MissingFunctions.cmake)
+list(TRANSFORM ids REPLACE ${id_pattern} "\\1" OUTPUT_VARIABLE driver_functions)
+stand_in_add_missing_functions(stand_in_cuda 801 ${driver_functions})  # CUDA_ERROR_NOT_SUPPORTED
 
 add_library(stand_in_cupti SHARED cupti.cpp)
 target_include_directories(stand_in_cupti PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -62,10 +62,11 @@ void call_hook(CUpti_CallbackId id, CUpti_CallbackData& data, CUpti_ApiCallbackS
   --api_callback_depth;
 }
 
-CUresult run_body(Needs needs, const std::function<CUresult(Machine&)>& body) {
+CUresult run_body(Needs needs, const void* caller, const std::function<CUresult(Machine&)>& body) {
   Machine& machine = Machine::get();
   const std::lock_guard lock(machine.mutex);
   machine.last_call = std::chrono::steady_clock::now();
+  machine.caller = caller;
   if (needs == Needs::context) {
     if (context_stack.empty() || !machine.context_active) violation("no context is current");
     if (machine.sticky_error != CUDA_SUCCESS) return machine.sticky_error;
@@ -91,7 +92,7 @@ void announce_context_end() {
   in_resource_callback = false;
 }
 
-CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs,
+CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs, const void* caller,
                 const std::function<CUresult(Machine&)>& body, const char* symbol) {
   if (stage == Stage::injecting) violation("CUDA was called from InitializeInjection");
   if (in_resource_callback) violation("CUDA was called from a resource callback");
@@ -109,7 +110,7 @@ CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs,
   data.symbolName = symbol == nullptr ? static_cast<const char*>(host_pointer(8)) : symbol;
   if (symbol != nullptr && is_switched_on("no_symbols")) data.symbolName = nullptr;
   call_hook(id, data, CUPTI_API_ENTER);
-  result = run_body(needs, body);
+  result = run_body(needs, caller, body);
   call_hook(id, data, CUPTI_API_EXIT);
   return result;
 }
@@ -118,12 +119,17 @@ CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs,
 
 CUresult cuInit(unsigned /*flags*/) {
   using namespace stand_in;
-  if (stage != Stage::cold) return CUDA_SUCCESS;
-  stage = Stage::injecting;
-  inject();
-  stage = Stage::running;
-  process = getpid();
-  std::atexit(end_at_exit);
-  if (!is_switched_on("hold_results")) std::thread(run_when_idle).detach();
+  if (stage == Stage::injecting && is_injected_library(__builtin_return_address(0))) {
+    violation("CUDA was called from InitializeInjection");
+  }
+  static std::once_flag started;
+  std::call_once(started, [] {
+    stage = Stage::injecting;
+    inject();
+    stage = Stage::running;
+    process = getpid();
+    std::atexit(end_at_exit);
+    if (!is_switched_on("hold_results")) std::thread(run_when_idle).detach();
+  });
   return CUDA_SUCCESS;
 }

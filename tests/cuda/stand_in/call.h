@@ -15,7 +15,7 @@ enum class Needs : uint8_t {
   context,
 };
 
-CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs,
+CUresult traced(CUpti_CallbackId id, const void* parameters, Needs needs, const void* caller,
                 const std::function<CUresult(Machine&)>& body, const char* symbol = nullptr);
 
 // Set by the stand-in CUPTI.
@@ -23,7 +23,6 @@ using Hook = void (*)(CUpti_CallbackDomain, CUpti_CallbackId, const void*);
 void set_hook(Hook hook);
 
 void announce_context_end();
-bool is_injected_library(const void* code);
 
 }  // namespace stand_in
 
@@ -33,6 +32,7 @@ bool is_injected_library(const void* code);
 #define STAND_IN_CALL(name, needs, arguments, ...)                                             \
   const name##_params parameters STAND_IN_BRACED arguments;                                    \
   return stand_in::traced(CUPTI_DRIVER_TRACE_CBID_##name, &parameters, stand_in::Needs::needs, \
+                          __builtin_return_address(0),                                         \
                           [&]([[maybe_unused]] stand_in::Machine& machine) {                   \
                             __VA_ARGS__;                                                       \
                             return CUDA_SUCCESS;                                               \

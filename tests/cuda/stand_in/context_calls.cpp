@@ -1,13 +1,45 @@
-// The stand-in driver's calls for devices, contexts and memory.
-
-#include <sys/mman.h>
+// The stand-in driver's calls for devices and contexts.
 
 #include <cstdio>
-#include <cstring>
 
 #include "tests/cuda/stand_in/call.h"
 
 using namespace stand_in;
+
+namespace {
+
+// An A100's, so that PyTorch picks its flash and efficient attention. The cache is small because
+// Triton's benchmarks clear it.
+int device_attribute(CUdevice_attribute attribute) {
+  static const auto& values = *new std::map<CUdevice_attribute, int>{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, compute_capability() / 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 108},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT32_MAX},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 49152},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 166912},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 167936},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 65536},
+      {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1410000},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 1215000},
+      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120},
+      {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
+  };
+  const auto found = values.find(attribute);
+  return found != values.end() ? found->second : 0;
+}
+
+}  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
@@ -16,14 +48,28 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
   return *name != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuGetErrorString(CUresult /*error*/, const char** text) {
+  *text = "an error of the stand-in driver";
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDriverGetVersion(int* version) {
   STAND_IN_CALL(cuDriverGetVersion, nothing, (version), *version = CUDA_VERSION);
 }
 
+CUresult cuDeviceGetCount(int* count) {
+  STAND_IN_CALL(cuDeviceGetCount, nothing, (count), *count = device_count());
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
+  STAND_IN_CALL(cuDeviceGetAttribute, nothing, (value, attribute, device),
+                *value = device_attribute(attribute));
+}
+
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   STAND_IN_CALL(cuDeviceGet, nothing, (device, ordinal), {
-    if (ordinal != 0) return CUDA_ERROR_INVALID_DEVICE;
-    *device = 0;
+    if (ordinal >= device_count()) return CUDA_ERROR_INVALID_DEVICE;
+    *device = ordinal;
   });
 }
 
@@ -34,11 +80,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
   STAND_IN_CALL(cuDevicePrimaryCtxGetState, nothing, (device, flags, active),
-                *active = static_cast<int>(machine.context_active));
+                *active = machine.context_active && device == device_ordinal() ? 1 : 0);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   STAND_IN_CALL(cuDevicePrimaryCtxRetain, nothing, (context, device), {
+    if (device != device_ordinal())
+      violation("a process can use only the device of its LOCAL_RANK");
     machine.context_active = true;
     *context = the_context();
   });
@@ -62,10 +110,17 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
                 *context = context_stack.empty() ? nullptr : context_stack.back());
 }
 
+CUresult cuCtxSetCurrent(CUcontext context) {
+  STAND_IN_CALL(cuCtxSetCurrent, nothing, (context), {
+    if (!context_stack.empty()) context_stack.pop_back();
+    if (context != nullptr) context_stack.push_back(context);
+  });
+}
+
 CUresult cuCtxGetDevice(CUdevice* device) {
   STAND_IN_CALL(cuCtxGetDevice, nothing, (device), {
     if (context_stack.empty()) return CUDA_ERROR_INVALID_CONTEXT;
-    *device = 0;
+    *device = device_ordinal();
   });
 }
 
@@ -90,126 +145,8 @@ CUresult cuCtxPopCurrent_v2(CUcontext* context) {
 
 CUresult cuCtxSynchronize() {
   return traced(CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, nullptr, Needs::context,
+                __builtin_return_address(0),
                 [](Machine& machine) { return machine.synchronize(nullptr); });
-}
-
-CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t bytes) {
-  const bool refused =
-      is_switched_on("no_memory") && is_injected_library(__builtin_return_address(0));
-  STAND_IN_CALL(cuMemAlloc_v2, context, (address, bytes), {
-    machine.require_quiet("cuMemAlloc");
-    if (refused) return CUDA_ERROR_OUT_OF_MEMORY;
-    *address = machine.allocate(bytes);
-  });
-}
-
-CUresult cuMemFree_v2(CUdeviceptr address) {
-  STAND_IN_CALL(cuMemFree_v2, context, (address), {
-    machine.require_quiet("cuMemFree");
-    machine.run();
-    machine.release(address);
-  });
-}
-
-// Like the driver's, it succeeds on a pointer that it does not know.
-CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers,
-                                CUdeviceptr address) {
-  STAND_IN_CALL(cuPointerGetAttributes, nothing, (count, attributes, answers, address), {
-    const auto block = std::make_reverse_iterator(machine.allocations.upper_bound(address));
-    const bool known =
-        block != machine.allocations.rend() && address < block->first + block->second;
-    for (unsigned i = 0; i < count; ++i) {
-      if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
-        *static_cast<CUdeviceptr*>(answers[i]) = known ? address : 0;
-      } else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
-        *static_cast<int*>(answers[i]) = known ? 0 : CU_DEVICE_INVALID;
-      } else {
-        return CUDA_ERROR_INVALID_VALUE;
-      }
-    }
-  });
-}
-
-CUresult cuMemHostRegister_v2(void* host, size_t bytes, unsigned flags) {
-  STAND_IN_CALL(cuMemHostRegister_v2, context, (host, bytes, flags),
-                machine.require_quiet("cuMemHostRegister"));
-}
-
-CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* host, unsigned flags) {
-  STAND_IN_CALL(cuMemHostGetDevicePointer_v2, context, (address, host, flags),
-                *address = reinterpret_cast<CUdeviceptr>(host));
-}
-
-CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t alignment, CUdeviceptr hint,
-                             unsigned long long flags) {
-  STAND_IN_CALL(cuMemAddressReserve, nothing, (address, bytes, alignment, hint, flags),
-                *address = reinterpret_cast<CUdeviceptr>(
-                    mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)));
-}
-
-CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
-                  CUmemGenericAllocationHandle memory, unsigned long long flags) {
-  STAND_IN_CALL(cuMemMap, context, (address, bytes, offset, memory, flags), {});
-}
-
-CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc* access,
-                        size_t count) {
-  STAND_IN_CALL(cuMemSetAccess, context, (address, bytes, access, count),
-                mprotect(host_pointer(address), bytes, PROT_READ | PROT_WRITE));
-}
-
-CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) {
-  STAND_IN_CALL(cuMemUnmap, context, (address, bytes),
-                mprotect(host_pointer(address), bytes, PROT_NONE));
-}
-
-namespace {
-
-Work copy_work(void* to, const void* from, size_t bytes) {
-  return [=] {
-    std::memcpy(to, from, bytes);
-    return true;
-  };
-}
-
-CUresult copy_and_wait(Machine& machine, void* to, const void* from, size_t bytes) {
-  CUstream legacy = nullptr;
-  machine.submit(legacy, copy_work(to, from, bytes));
-  return machine.synchronize(&legacy);
-}
-
-}  // namespace
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void* from, size_t bytes) {
-  STAND_IN_CALL(cuMemcpyHtoD_v2, context, (to, from, bytes),
-                return copy_and_wait(machine, host_pointer(to), from, bytes));
-}
-
-CUresult cuMemcpyDtoH_v2(void* to, CUdeviceptr from, size_t bytes) {
-  STAND_IN_CALL(cuMemcpyDtoH_v2, context, (to, from, bytes),
-                return copy_and_wait(machine, to, host_pointer(from), bytes));
-}
-
-CUresult cuMemcpyDtoHAsync_v2(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
-  STAND_IN_CALL(cuMemcpyDtoHAsync_v2, context, (to, from, bytes, stream),
-                machine.submit(stream, copy_work(to, host_pointer(from), bytes)));
-}
-
-CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-  STAND_IN_CALL(cuMemcpyHtoDAsync_v2, context, (to, from, bytes, stream),
-                machine.submit(stream, copy_work(host_pointer(to), from, bytes)));
-}
-
-CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-  STAND_IN_CALL(cuMemcpyDtoDAsync_v2, context, (to, from, bytes, stream),
-                machine.submit(stream, copy_work(host_pointer(to), host_pointer(from), bytes)));
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
-  STAND_IN_CALL(cuMemsetD8Async, context, (to, value, bytes, stream), machine.submit(stream, [=] {
-    std::memset(host_pointer(to), value, bytes);
-    return true;
-  }));
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

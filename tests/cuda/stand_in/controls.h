@@ -29,8 +29,4 @@ inline constexpr const char* kTrapKernel = "trap";
 extern "C" {
 // Collectives block until this is called.
 void stand_in_peer_arrives();
-// What PyTorch would call the current stream of this thread.
-CUstream* stand_in_current_stream();
-// Opens an NVTX range, as a CUDA build of PyTorch can.
-void stand_in_push_range(const char* name);
 }

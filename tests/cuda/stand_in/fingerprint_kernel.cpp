@@ -109,8 +109,8 @@ auto& late_rings = *new std::map<fp::Result*, LateRing>;
 
 template <class Arguments>
 Kernel host_version(const std::string& symbol, void (*entry)(Arguments)) {
-  const auto run = [entry](const char* bytes, unsigned blocks, unsigned threads) {
-    if (threads != fp::kBlockThreads) violation("wrong block size");
+  const auto run = [entry](const char* bytes, const LaunchShape& shape) {
+    if (shape.block[0] != fp::kBlockThreads) violation("wrong block size");
     const auto arguments = std::make_unique<Arguments>();
     std::memcpy(static_cast<void*>(arguments.get()), bytes, sizeof(Arguments));
     LateRing& ring = late_rings[arguments->memory.ring];
@@ -118,7 +118,7 @@ Kernel host_version(const std::string& symbol, void (*entry)(Arguments)) {
     arguments->memory.ring = ring.copy.data();
 
     static Block& block = *new Block;
-    std::vector<unsigned> order(blocks);
+    std::vector<unsigned> order(shape.grid[0]);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, Machine::get().random);
     for (const unsigned index : order) {

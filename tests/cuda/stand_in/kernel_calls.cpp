@@ -1,6 +1,8 @@
 // The stand-in driver's calls for modules and launches.
 
 #include <cstring>
+#include <fstream>
+#include <sstream>
 
 #include "tests/cuda/stand_in/call.h"
 
@@ -8,9 +10,43 @@ using namespace stand_in;
 
 namespace {
 
-struct Module {
-  bool is_fatbin;  // numtrace's. Any other image stands for the test programs' kernels.
-};
+// Finds a kernel by its symbol.
+using Module = std::function<Kernel(const std::string&)>;
+
+template <class T>
+T field(const char* bytes, size_t offset) {
+  T value;
+  std::memcpy(&value, bytes + offset, sizeof value);
+  return value;
+}
+
+// A fatbin is a header, then entries that each give their kind, their sizes and their target.
+bool has_machine_code(const char* fatbin, uint32_t target) {
+  constexpr uint16_t kCubin = 2;
+  const char* entry = fatbin + field<uint16_t>(fatbin, 6);
+  const char* end = entry + field<uint64_t>(fatbin, 8);
+  for (; entry < end; entry += field<uint32_t>(entry, 4) + field<uint64_t>(entry, 8)) {
+    if (field<uint16_t>(entry, 0) == kCubin && field<uint32_t>(entry, 28) == target) return true;
+  }
+  return false;
+}
+
+// A fatbin is numtrace's, PTX is Triton's, and a cubin is one that PyTorch compiled with NVRTC.
+// Any other image stands for the test programs' kernels.
+Module load_module(const char* image) {
+  const auto begins_with = [&](const char* magic) {
+    return std::strncmp(image, magic, std::strlen(magic)) == 0;
+  };
+  if (begins_with("\x50\xED\x55\xBA")) {
+    if (!has_machine_code(image, compute_capability())) {
+      violation("the fingerprint kernel was left to be compiled by the driver");
+    }
+    return fingerprint_kernel;
+  }
+  if (begins_with("//")) return std::bind_front(ptx_kernel, std::string(image));
+  if (begins_with("\177ELF")) return [](const std::string& name) { return Kernel{name, {}, {}}; };
+  return program_kernel;
+}
 
 Kernel& kernel_of(void* handle) { return *static_cast<Kernel*>(handle); }
 
@@ -42,13 +78,17 @@ CUresult queue_kernel(Machine& machine, const Shape& shape, CUstream stream, CUf
     std::memcpy(&arguments[kernel.offset(i)], parameters[i], kernel.parameter_sizes[i]);
   }
   if (extra != nullptr) std::memcpy(arguments.data(), extra[1], arguments.size());
-  if (kernel.symbol.starts_with("nccl") && !machine.stream(stream).capture) {
-    machine.collective_blocked = !machine.peer_arrived;
+  const LaunchShape sizes{{shape.gridDimX, shape.gridDimY, shape.gridDimZ},
+                          {shape.blockDimX, shape.blockDimY, shape.blockDimZ}};
+  const Work work = [&kernel, arguments, sizes] { return kernel.run(arguments.data(), sizes); };
+  if (!kernel.run) {
+    if (DryRun::current() == nullptr) violation("no values can be given to " + kernel.symbol);
+    machine.submit_device_work(stream, work);
+  } else if (kernel.symbol.starts_with("nccl")) {
+    machine.submit_collective(stream, work);
+  } else {
+    machine.submit(stream, work);
   }
-  machine.submit(stream, [&kernel, arguments = std::move(arguments), blocks = shape.gridDimX,
-                          threads = shape.blockDimX] {
-    return kernel.run(arguments.data(), blocks, threads);
-  });
   return CUDA_SUCCESS;
 }
 
@@ -57,7 +97,7 @@ CUresult traced_launch(CUpti_CallbackId id, const Parameters& p, CUstream stream
   const auto body = [&](Machine& machine) {
     return queue_kernel(machine, p, stream, p.f, p.kernelParams, p.extra);
   };
-  return traced(id, &p, Needs::context, body, kernel_of(p.f).symbol.c_str());
+  return traced(id, &p, Needs::context, nullptr, body, kernel_of(p.f).symbol.c_str());
 }
 
 }  // namespace
@@ -67,15 +107,23 @@ CUresult traced_launch(CUpti_CallbackId id, const Parameters& p, CUstream stream
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   STAND_IN_CALL(cuModuleLoadData, context, (module, image), {
     machine.require_quiet("cuModuleLoadData");
-    *module =
-        reinterpret_cast<CUmodule>(new Module{std::memcmp(image, "\x50\xED\x55\xBA", 4) == 0});
+    *module = reinterpret_cast<CUmodule>(new Module(load_module(static_cast<const char*>(image))));
   });
+}
+
+CUresult cuModuleLoad(CUmodule* module, const char* path) {
+  std::ostringstream image;
+  image << std::ifstream(path).rdbuf();
+  return cuModuleLoadData(module, image.str().c_str());
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  STAND_IN_CALL(cuModuleUnload, nothing, (module), delete reinterpret_cast<Module*>(module));
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   STAND_IN_CALL(cuModuleGetFunction, context, (function, module, name), {
-    Kernel kernel = reinterpret_cast<Module*>(module)->is_fatbin ? fingerprint_kernel(name)
-                                                                 : program_kernel(name);
+    Kernel kernel = (*reinterpret_cast<Module*>(module))(name);
     if (kernel.symbol.empty()) return CUDA_ERROR_NOT_FOUND;
     kernel.context_id = machine.context_id;
     *function = reinterpret_cast<CUfunction>(new Kernel(kernel));
@@ -96,6 +144,22 @@ CUresult cuFuncLoad(CUfunction function) {
     machine.require_quiet("cuFuncLoad");
     kernel_of(function).loaded = true;
   });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  STAND_IN_CALL(cuFuncGetAttribute, nothing, (value, attribute, function), {
+    *value = 0;
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) *value = 1024;
+    if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS) *value = 32;
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  STAND_IN_CALL(cuFuncSetAttribute, nothing, (function, attribute, value), {});
+}
+
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config) {
+  STAND_IN_CALL(cuFuncSetCacheConfig, nothing, (function, config), {});
 }
 
 CUresult cuFuncGetName(const char** name, CUfunction function) {
@@ -141,7 +205,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
   const auto body = [&](Machine& machine) {
     return queue_kernel(machine, *config, config->hStream, function, parameters, extra);
   };
-  return traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &p, Needs::context, body,
+  return traced(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &p, Needs::context, nullptr, body,
                 kernel_of(function).symbol.c_str());
 }
 

@@ -6,24 +6,38 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 namespace stand_in {
 namespace {
 
 constexpr size_t kPage = 4096;
+constexpr auto kPatienceWithPeers = std::chrono::minutes(10);
 
 size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
 }  // namespace
 
-void violation(const std::string& rule) {
-  std::fprintf(stderr, "stand-in driver: %s\n", rule.c_str());
+void violation(std::string_view rule) {
+  std::fprintf(stderr, "stand-in driver: %.*s\n", static_cast<int>(rule.size()), rule.data());
   _exit(kViolationStatus);
 }
 
 bool is_switched_on(std::string_view name) {
   static const char* const kSwitches = std::getenv("STAND_IN");
   return kSwitches != nullptr && std::string_view(kSwitches).find(name) != std::string_view::npos;
+}
+
+int compute_capability() { return is_switched_on("blackwell") ? 120 : 80; }
+
+int device_count() {
+  const char* count = std::getenv("RIG_DEVICES");
+  return count != nullptr ? std::stoi(count) : 1;
+}
+
+int device_ordinal() {
+  const char* rank = std::getenv("LOCAL_RANK");
+  return rank != nullptr ? std::stoi(rank) % device_count() : 0;
 }
 
 size_t Kernel::offset(size_t index) const {
@@ -60,7 +74,27 @@ void Machine::submit(CUstream handle, Work work) {
     violation("the legacy stream was used during a capture");
   }
   target.queue.push_back(std::move(work));
-  if (is_switched_on("at_once")) run();
+}
+
+void Machine::submit_device_work(CUstream handle, Work work) {
+  if (DryRun* dry_run = DryRun::current()) {
+    dry_run->dropped_work = true;
+    work = [] { return true; };
+  }
+  submit(handle, std::move(work));
+}
+
+void Machine::submit_collective(CUstream handle, Work work) {
+  if (stream(handle).capture) {
+    submit(handle, std::move(work));
+    return;
+  }
+  ++collectives_in_flight;
+  submit(handle, [this, work = std::move(work)] {
+    const bool finished = work();
+    collectives_in_flight -= finished ? 1 : 0;
+    return finished;
+  });
 }
 
 void Machine::run() {
@@ -78,21 +112,35 @@ void Machine::run() {
   }
 }
 
-CUresult Machine::synchronize(const CUstream* handle) {
-  run();
-  publish_results();
-  for (const Stream& each : streams) {
-    if (handle != nullptr && &each != &stream(*handle)) continue;
-    if (each.capture) violation("a stream was synchronised during its capture");
-    if (!each.queue.empty() && sticky_error == CUDA_SUCCESS) {
-      violation("a stream was synchronised behind a blocked collective");
+void Machine::run_until(const std::function<bool()>& done) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceWithPeers;
+  for (run(); !done() && sticky_error == CUDA_SUCCESS; run()) {
+    if (!has_peer_processes || std::chrono::steady_clock::now() > deadline) {
+      violation("the program waits behind a blocked collective");
     }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  publish_results();
+}
+
+CUresult Machine::synchronize(const CUstream* handle) {
+  const Stream* only = handle != nullptr ? &stream(*handle) : nullptr;
+  run_until([&] {
+    return std::ranges::all_of(streams, [&](const Stream& each) {
+      if (only != nullptr && only != &each) return true;
+      if (each.capture) violation("a stream was synchronised during its capture");
+      return each.queue.empty();
+    });
+  });
   return sticky_error;
 }
 
 void Machine::require_quiet(const std::string& call) {
-  if (collective_blocked) violation(call + " was called while a collective was blocked");
+  // PyTorch does this itself, and counts on its peers to arrive.
+  const bool may_wait = has_peer_processes && !is_injected_library(caller);
+  if (collectives_in_flight > 0 && !may_wait) {
+    violation(call + " was called while a collective was blocked");
+  }
   const auto forbids = [](const Stream& each) {
     return each.capture && each.capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
   };
@@ -108,7 +156,7 @@ CUdeviceptr Machine::allocate(size_t bytes) {
   auto* base = static_cast<char*>(
       mmap(nullptr, usable + kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(base, usable, PROT_READ | PROT_WRITE);
-  std::fill_n(base, usable, static_cast<char>(1 + getpid() % 255));
+  if (!is_switched_on("zeroed")) std::fill_n(base, usable, static_cast<char>(1 + getpid() % 255));
   const auto address = reinterpret_cast<CUdeviceptr>(base + usable - round_up(bytes, 16));
   allocations[address] = bytes;
   return address;
@@ -116,15 +164,24 @@ CUdeviceptr Machine::allocate(size_t bytes) {
 
 // The addresses are never used again, so a stale read always faults.
 void Machine::release(CUdeviceptr address) {
-  const auto node = allocations.extract(address);
-  if (node.empty()) violation("memory was freed that is not allocated");
-  mprotect(host_pointer(address / kPage * kPage), address % kPage + node.mapped(), PROT_NONE);
+  set_access_work(address, PROT_NONE)();
+  allocations.erase(address);
+}
+
+Work Machine::set_access_work(CUdeviceptr allocation, int protection) const {
+  if (!allocations.contains(allocation)) violation("memory was freed that is not allocated");
+  const size_t bytes = allocation % kPage + allocations.at(allocation);
+  return [=] {
+    mprotect(host_pointer(allocation / kPage * kPage), bytes, protection);
+    return true;
+  };
 }
 
 void Machine::end_context() {
   for (Stream& each : streams) each.queue.clear();
   publish_results();
   while (!allocations.empty()) release(allocations.begin()->first);
+  collectives_in_flight = 0;
   ++context_id;
   context_active = false;
   sticky_error = CUDA_SUCCESS;

@@ -5,15 +5,17 @@
 // broken, and is as unhelpful as the rules allow: work runs late, and streams in random order.
 //
 // STAND_IN holds switches, separated by commas:
-//   at_once            work runs when it is queued, as PyTorch's CPU tensors need; results are late
 //   hold_results       results reach the host only when the program synchronises
 //   callback_launches  CUDA calls other than queries are allowed in CUPTI's callbacks
 //   no_symbols         CUPTI gives no kernel names
 //   cupti_taken        another tool has subscribed
 //   no_memory          the injected library's allocations fail
+//   zeroed             new memory holds zeros, not bytes that differ by run
+//   blackwell          the device is sm_120, not sm_80
 
 #include <cuda.h>
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -26,17 +28,19 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/cuda/stand_in/services.h"
+
 namespace stand_in {
 
-inline constexpr int kViolationStatus = 86;
-[[noreturn]] void violation(const std::string& rule);
 bool is_switched_on(std::string_view name);
-
-using Work = std::function<bool()>;  // False while it is blocked.
+int compute_capability();  // 80 for sm_80.
+int device_ordinal();
+bool is_injected_library(const void* code);
 
 struct Graph {
   std::vector<Work> nodes;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  uint64_t capture_id = 0;
 };
 
 struct Stream {
@@ -47,14 +51,20 @@ struct Stream {
 };
 
 struct Event {
-  std::shared_ptr<bool> reached;
+  std::shared_ptr<bool> reached = std::make_shared<bool>(true);
   std::shared_ptr<Graph> capture;
+};
+
+struct LaunchShape {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
 };
 
 struct Kernel {
   std::string symbol;
   std::vector<size_t> parameter_sizes;
-  std::function<bool(const char* arguments, unsigned blocks, unsigned threads)> run;
+  // Empty for a kernel of which there is only machine code; see DryRun.
+  std::function<bool(const char* arguments, const LaunchShape& shape)> run;
   bool loaded = true;
   bool is_library_kernel = false;  // A CUkernel rather than a CUfunction.
   uint64_t context_id = 0;
@@ -66,6 +76,7 @@ struct Kernel {
 // Returns a kernel without a symbol if there is none of that name.
 Kernel program_kernel(const std::string& symbol);
 Kernel fingerprint_kernel(const std::string& symbol);
+Kernel ptx_kernel(const std::string& module, const std::string& symbol);
 void publish_results();
 
 class Machine {
@@ -74,8 +85,14 @@ class Machine {
 
   Stream& stream(CUstream handle);
   void submit(CUstream handle, Work work);
+  // As submit(), but a dry run drops it.
+  void submit_device_work(CUstream handle, Work work);
+  // The work counts as in flight until it has run.
+  void submit_collective(CUstream handle, Work work);
   // Runs whatever is not blocked.
   void run();
+  // Runs work until `done` holds, waiting for other processes if a collective has any.
+  void run_until(const std::function<bool()>& done);
   // Of one stream, or of all with `handle` unset.
   CUresult synchronize(const CUstream* handle);
   // For loading, allocating and freeing, which may wait for the whole device.
@@ -83,6 +100,7 @@ class Machine {
 
   CUdeviceptr allocate(size_t bytes);
   void release(CUdeviceptr address);
+  [[nodiscard]] Work set_access_work(CUdeviceptr allocation, int protection) const;
   void end_context();
 
   std::mutex mutex;
@@ -93,14 +111,16 @@ class Machine {
   uint64_t context_id = 1;
   bool context_active = false;
   CUresult sticky_error = CUDA_SUCCESS;
-  bool collective_blocked = false;
-  bool peer_arrived = false;
+  const void* caller = nullptr;  // Where the call in progress returns to.
+  int collectives_in_flight = 0;
+  bool peer_arrived = false;  // For the test programs' collective.
+  bool has_peer_processes = false;
 };
 
 inline thread_local std::vector<CUcontext> context_stack;
 inline thread_local CUstreamCaptureMode thread_capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
-// There is one device, with its primary context.
+// A process uses one device, with its primary context.
 inline CUcontext the_context() { return reinterpret_cast<CUcontext>(&Machine::get()); }
 
 inline void* host_pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }

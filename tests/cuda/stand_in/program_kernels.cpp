@@ -3,8 +3,6 @@
 // STAND_IN_FAULT=<part of a symbol>:<n> makes that kernel wrong in its n-th run, counted from 0.
 // STAND_IN_FAULT=rounding makes every kernel round differently.
 
-#include <nvtx3/nvToolsExt.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -32,7 +30,7 @@ void plant_fault(const std::string& symbol, float* y, int count) {
 Kernel map_kernel(const std::string& symbol, float (*function)(const MapArguments&, int index)) {
   const bool packed = symbol == kStructKernel;
   return {symbol, packed ? std::vector{sizeof(MapArguments)} : std::vector<size_t>{8, 8, 4, 4},
-          [=](const char* bytes, unsigned /*blocks*/, unsigned /*threads*/) {
+          [=](const char* bytes, const LaunchShape& /*shape*/) {
             MapArguments arguments{};
             std::memcpy(&arguments, bytes, sizeof arguments);
             for (int i = 0; i < arguments.count; ++i) arguments.y[i] = function(arguments, i);
@@ -52,10 +50,10 @@ Kernel program_kernel(const std::string& symbol) {
   }
   if (symbol == kCollectiveKernel) {
     return {
-        symbol, {}, [](const char*, unsigned, unsigned) { return Machine::get().peer_arrived; }};
+        symbol, {}, [](const char*, const LaunchShape&) { return Machine::get().peer_arrived; }};
   }
   if (symbol != kTrapKernel) return {};
-  return {symbol, {}, [](const char*, unsigned, unsigned) {
+  return {symbol, {}, [](const char*, const LaunchShape&) {
             Machine::get().sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
             return true;
           }};
@@ -67,12 +65,5 @@ void stand_in_peer_arrives() {
   stand_in::Machine& machine = stand_in::Machine::get();
   const std::lock_guard lock(machine.mutex);
   machine.peer_arrived = true;
-  machine.collective_blocked = false;
+  machine.run();
 }
-
-CUstream* stand_in_current_stream() {
-  thread_local CUstream stream = nullptr;
-  return &stream;
-}
-
-void stand_in_push_range(const char* name) { nvtxRangePushA(name); }

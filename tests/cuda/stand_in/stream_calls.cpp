@@ -16,11 +16,10 @@ Event& event_of(CUevent handle) { return *reinterpret_cast<Event*>(handle); }
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 CUresult cuStreamCreate(CUstream* handle, unsigned flags) {
-  const bool injected = is_injected_library(__builtin_return_address(0));
   STAND_IN_CALL(cuStreamCreate, context, (handle, flags), {
     Stream& stream = machine.streams.emplace_back();
     stream.blocking = flags != CU_STREAM_NON_BLOCKING;
-    stream.injected = injected;
+    stream.injected = is_injected_library(machine.caller);
     *handle = reinterpret_cast<CUstream>(&stream);
   });
 }
@@ -38,10 +37,10 @@ CUresult cuStreamQuery(CUstream handle) {
 }
 
 CUresult cuStreamSynchronize(CUstream handle) {
-  // To replace a tensor in a rerun, numtrace has to wait.
-  const bool injected =
-      is_injected_library(__builtin_return_address(0)) && std::getenv("NUMTRACE_PLAN") == nullptr;
   STAND_IN_CALL(cuStreamSynchronize, context, (handle), {
+    // To replace a tensor in a rerun, numtrace has to wait.
+    const bool injected =
+        is_injected_library(machine.caller) && std::getenv("NUMTRACE_PLAN") == nullptr;
     if (injected && !machine.stream(handle).injected) violation("numtrace waited for the program");
     return machine.synchronize(&handle);
   });
@@ -50,6 +49,22 @@ CUresult cuStreamSynchronize(CUstream handle) {
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   STAND_IN_CALL(cuEventCreate, context, (event, flags),
                 *event = reinterpret_cast<CUevent>(new Event));
+}
+
+CUresult cuEventDestroy_v2(CUevent event) {
+  STAND_IN_CALL(cuEventDestroy_v2, nothing, (event), delete &event_of(event));
+}
+
+CUresult cuEventQuery(CUevent event) {
+  STAND_IN_CALL(cuEventQuery, nothing, (event), {
+    machine.run();
+    if (!*event_of(event).reached) return CUDA_ERROR_NOT_READY;
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  STAND_IN_CALL(cuEventSynchronize, nothing, (event),
+                machine.run_until([&] { return *event_of(event).reached; }));
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
@@ -83,8 +98,10 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode) {
-  STAND_IN_CALL(cuStreamBeginCapture_v2, context, (stream, mode),
-                machine.stream(stream).capture = std::make_shared<Graph>(Graph{{}, mode}));
+  STAND_IN_CALL(cuStreamBeginCapture_v2, context, (stream, mode), {
+    static uint64_t captures = 0;
+    machine.stream(stream).capture = std::make_shared<Graph>(Graph{{}, mode, ++captures});
+  });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
@@ -100,6 +117,13 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
 CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
   STAND_IN_CALL(cuGraphCreate, context, (graph, flags),
                 *graph = reinterpret_cast<CUgraph>(new Graph));
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  STAND_IN_CALL(cuGraphGetNodes, context, (graph, nodes, count), {
+    if (nodes != nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+    *count = graph_of(graph).nodes.size();
+  });
 }
 
 CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
