@@ -59,7 +59,7 @@ TABLE(Fingerprint, "fingerprints", kFingerprintChunkRows, noise(COLUMN(hash)), C
       COLUMN(nonfinite_hash), COLUMN(mask_hash), COLUMN(mask_sum), COLUMN(min), COLUMN(max),
       COLUMN(min_magnitude), noise(COLUMN(sum)), noise(COLUMN(sum_squares)), noise(COLUMN(sketch)))
 TABLE(Layout, "layouts", kChunkRows, COLUMN(first_extent), COLUMN(rank), COLUMN(dtype),
-      COLUMN(device_type), COLUMN(device_index))
+      COLUMN(device_type), COLUMN(device_index), COLUMN(flags))
 TABLE(Scope, "scopes", kChunkRows, COLUMN(module), COLUMN(module_class), COLUMN(file), COLUMN(line),
       COLUMN(range))
 TABLE(Origin, "origins", kChunkRows, COLUMN(op), COLUMN(scope), COLUMN(next))

@@ -54,7 +54,9 @@ class RecipeWriter {
             {"device", layout.device_type == DeviceType::cuda ? "cuda" : "cpu"},
             {"sizes", std::vector(sizes.begin(), sizes.end())},
             {"strides", std::vector(strides.begin(), strides.end())},
-            {"offset", value.offset / dtype_info(layout.dtype).size}};
+            {"offset", value.offset / dtype_info(layout.dtype).size},
+            {"conjugate", (layout.flags & kLayoutConjugate) != 0},
+            {"negative", (layout.flags & kLayoutNegative) != 0}};
   }
 
   ordered_json input(Index tensor) {

@@ -20,13 +20,25 @@ from torch import Tensor
 
 HERE = Path(__file__).resolve().parent
 Spec = dict[str, Any]  # A part of region.json.
+VIEW_KEYS = ("sizes", "strides", "offset", "conjugate", "negative")
 
 
 def read(name: str, dtype: torch.dtype) -> Tensor:
     return torch.frombuffer(bytearray((HERE / name).read_bytes()), dtype=dtype)
 
 
+def viewed(spec: Spec, tensor: Tensor) -> Tensor:
+    """Memory as a conjugate or negative view shows it. Applied twice, it gives the memory again."""
+    tensor = tensor.conj() if spec["conjugate"] else tensor
+    return torch._neg_view(tensor) if spec["negative"] else tensor
+
+
+def resolved(tensor: Tensor) -> Tensor:
+    return tensor.resolve_conj().resolve_neg()
+
+
 def as_float64(tensor: Tensor) -> Tensor:
+    tensor = resolved(tensor)
     scalars = torch.view_as_real(tensor) if tensor.is_complex() else tensor
     return scalars.detach().cpu().double().flatten()
 
@@ -47,8 +59,8 @@ def lay_out(spec: Spec, pieces: list[tuple[Spec, Tensor]]) -> Tensor:
     positions = torch.arange(size, device=storage.device)
     for place, tensor in pieces:
         where = positions.as_strided(place["sizes"], place["strides"], place["offset"] - start)
-        storage[where.flatten()] = tensor.flatten()
-    return storage.as_strided(spec["sizes"], spec["strides"], spec["offset"] - start)
+        storage[where.flatten()] = resolved(viewed(place, tensor)).flatten()
+    return viewed(spec, storage.as_strided(spec["sizes"], spec["strides"], spec["offset"] - start))
 
 
 def plain_attention(**arguments: Any) -> Tensor:
@@ -109,10 +121,10 @@ class Replay:
         if len(pieces) != 1:
             return lay_out(spec, [(spec, self.blank(spec)), *pieces])
         place, whole = pieces[0]
-        if all(place[key] == spec[key] for key in ("sizes", "strides", "offset")):
+        if all(place[key] == spec[key] for key in VIEW_KEYS):
             return whole
         offset = whole.storage_offset() + spec["offset"] - place["offset"]
-        return whole.as_strided(spec["sizes"], spec["strides"], offset)
+        return viewed(spec, viewed(place, whole).as_strided(spec["sizes"], spec["strides"], offset))
 
     def scalar(self, value: Any, kind: str) -> Any:
         if isinstance(value, list):
@@ -195,7 +207,11 @@ def flatten(value: Any) -> Iterator[Tensor | None]:
 
 
 def describe(call: Spec) -> str:
-    words = [f"{s['name']}={s['dtype']}{s['sizes']} strides {s['strides']}" for s in call["inputs"]]
+    words = [
+        f"{s['name']}={s['dtype']}{s['sizes']} strides {s['strides']}"
+        + "".join(f" {flag}" for flag in ("conjugate", "negative") if s[flag])
+        for s in call["inputs"]
+    ]
     words += [f"{name}={value}" for name, value in call["arguments"].items()]
     return f"{call['op']}({', '.join(words)})"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "trace/view_flags.h"
+
 namespace numtrace {
 namespace {
 
@@ -55,7 +57,7 @@ void Rerun::index_window(size_t process, const Window& window) {
   for (Index index = 0; index < window.values.size(); ++index) {
     const Value& value = window.values[index];
     if (value.snapshot == kNone) continue;
-    const Saved saved{process, value.snapshot, tables.layouts[value.layout].dtype};
+    const Saved saved{process, value.snapshot, tables.layouts[value.layout]};
     if (!saved_.emplace(address_of(window, tables.rank, index), saved).second) {
       throw std::runtime_error(
           "several processes of one rank run the same operators, and cannot be told apart");
@@ -69,7 +71,9 @@ std::optional<Elements> Rerun::find(const ValueAddress& tensor) const {
   const auto found = saved_.find(stand_in->second);
   if (found == saved_.end()) return std::nullopt;
   const Saved& saved = found->second;
-  return Elements{trace_->snapshot(saved.process, saved.snapshot), saved.dtype};
+  Elements elements{trace_->snapshot(saved.process, saved.snapshot), saved.layout.dtype};
+  apply_view_flags(saved.layout, elements.bytes);
+  return elements;
 }
 
 Elements Rerun::elements(const Endpoint& tensor) const {

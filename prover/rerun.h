@@ -48,6 +48,7 @@ class Rerun {
   Rerun(const std::filesystem::path& path, Wishes wishes);
 
   [[nodiscard]] TraceSource& trace() const { return *trace_; }
+  // The values that the program saw, also through a conjugate or negative view.
   [[nodiscard]] std::optional<Elements> find(const ValueAddress& tensor) const;
   // Throws std::runtime_error if it was not saved.
   [[nodiscard]] Elements elements(const Endpoint& tensor) const;
@@ -59,7 +60,7 @@ class Rerun {
   struct Saved {
     size_t process = 0;
     SnapshotId snapshot = kNone;
-    DType dtype = DType::bytes;
+    Layout layout;
   };
 
   void index_window(size_t process, const Window& window);

@@ -23,7 +23,7 @@ ValueAddress address_of(const Graph& graph, Index tensor) {
 Endpoint endpoint_of(const Graph& graph, Index tensor) {
   const Tensor& facts = graph.tensors[tensor];
   return {.address = address_of(graph, tensor),
-          .hash = facts.print->hash,
+          .hash = facts.print->hash + graph.layout(tensor).flags,  // Equal only for equal values.
           .bytes = facts.count * dtype_info(dtype_info(facts.dtype).scalar).size,
           .dtype = facts.dtype};
 }

@@ -14,6 +14,7 @@ add_library(numtrace_trace STATIC
   spool/reader.cpp
   spool/writer.cpp
   text.cpp
+  view_flags.cpp
 )
 add_subdirectory(fingerprint)
 set_source_files_properties(spool/format.cpp PROPERTIES COMPILE_OPTIONS -O3)

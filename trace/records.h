@@ -107,6 +107,12 @@ struct Value {
 
 enum class DeviceType : uint8_t { cpu = 0, cuda = 1, other = 2 };
 
+// Views whose values are not what their memory holds. Fingerprints and snapshots are of the memory.
+enum LayoutFlag : uint32_t {
+  kLayoutConjugate = 1U << 0U,
+  kLayoutNegative = 1U << 1U,
+};
+
 // Its sizes are `rank` rows of the table `extents`, and its strides the `rank` rows after them.
 struct Layout {
   uint32_t first_extent = 0;
@@ -114,6 +120,7 @@ struct Layout {
   DType dtype = DType::bytes;
   DeviceType device_type = DeviceType::cpu;
   uint8_t device_index = 0;
+  uint32_t flags = 0;  // LayoutFlag
 };
 
 struct Scope {

@@ -6,6 +6,7 @@
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/element_cursor.h"
 #include "trace/text.h"
+#include "trace/view_flags.h"
 
 namespace numtrace {
 namespace {
@@ -71,7 +72,8 @@ std::vector<Replacement> due_replacements(const RerunPlan& plan, uint32_t rank, 
 
 bool make_replacement(const RerunPlan& plan, const OpEvent& event, const Replacement& replacement) {
   const Operand& operand = replacement.operand;
-  const std::vector<std::byte> elements = plan.elements(replacement.order);
+  std::vector<std::byte> elements = plan.elements(replacement.order);
+  apply_view_flags(operand.layout->row, elements);
   if (!operand.layout->on_host()) return device_reader()->write(event, operand, elements);
   scatter_elements(operand.layout->view(operand.data), elements);
   return true;

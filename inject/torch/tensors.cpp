@@ -66,6 +66,8 @@ TensorFacts inspect(TensorPointer tensor) {
   facts.layout.dtype = dtype.value_or(DType::bytes);
   const int64_t keys = dispatch_keys(tensor);
   if ((keys & object_layout.wrapper_keys) != 0) return facts;
+  if ((keys & object_layout.conjugate_key) != 0) facts.layout.flags |= kLayoutConjugate;
+  if ((keys & object_layout.negative_key) != 0) facts.layout.flags |= kLayoutNegative;
   inspect_device(tensor, facts.layout);
   const auto storage = field_at<StoragePointer>(tensor, kFirstMember);
   if (!dtype || storage == nullptr || (keys & object_layout.dense_key) == 0 ||

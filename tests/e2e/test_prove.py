@@ -44,6 +44,16 @@ def test_the_baseline_can_be_the_wrong_run(numtrace, group_norm, tmp_path):
     assert (proof["right"], proof["repro_shows_fault"]) == ("b", True)
 
 
+@pytest.mark.parametrize(
+    "program", ["conjugate_view", pytest.param("negative_view", marks=pytest.mark.slow)]
+)
+def test_a_view_keeps_its_meaning(numtrace, torch, tmp_path, program):
+    (finding,) = prove(numtrace, tmp_path, *record_pair(numtrace, torch, program), "-y").findings
+    assert finding["ops"] == ["aten::mm"]
+    assert (finding["proof"]["right"], finding["proof"]["cause"]) == ("a", True)
+    assert finding["proof"]["float64_error"]["a"] < 1e-6
+
+
 def test_shows_the_commands_and_runs_nothing_unasked(numtrace, group_norm, tmp_path):
     for answer in ("", "n\n"):
         done = numtrace("prove", *group_norm, cwd=tmp_path, input=answer, status=2)

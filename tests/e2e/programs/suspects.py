@@ -62,6 +62,32 @@ def slight_faults():
             print(model(torch.randn(16, 16).bfloat16()).sum().item())
 
 
+class ForgetsViews(TorchDispatchMode):
+    """A product that reads the memory of a conjugate or negative view as it lies."""
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        result = op(*args, **(kwargs or {}))
+        if FAULTY and op is torch.ops.aten.mm.default:
+            return op(args[0].conj_physical() if args[0].is_complex() else -args[0], args[1])
+        return result
+
+
+def conjugate_view():
+    z, w = torch.randn(2, 8, 8, dtype=torch.complex64)
+    left = (z * 2).mH
+    with ForgetsViews():
+        product = left @ w
+    print(product.abs().sum().item())
+
+
+def negative_view():
+    z, w = torch.randn(8, 8, dtype=torch.complex64), torch.randn(8, 8)
+    left = (z * 2).conj().imag
+    with ForgetsViews():
+        product = left @ w
+    print(product.exp().sum().item())
+
+
 class Peak(nn.Module):
     def forward(self, scores):
         return torch.sigmoid_(scores.clone()).t().argmax()

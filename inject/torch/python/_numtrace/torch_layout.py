@@ -118,6 +118,8 @@ def _key_masks() -> tuple[int, ...]:
         _keys("CUDA") & ~dense,
         wrappers,
         hollow,
+        _keys("Conjugate"),
+        _keys("Negative"),
         _keys("AutocastCPU"),
         _keys("AutocastCUDA"),
     )
