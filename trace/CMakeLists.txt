@@ -6,6 +6,7 @@ add_library(numtrace_trace STATIC
   quoting.cpp
   redact.cpp
   rerun_plan.cpp
+  secret_names.cpp
   selector.cpp
   spawn.cpp
   spool/folder.cpp

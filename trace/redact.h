@@ -15,6 +15,4 @@ inline constexpr std::string_view kRedacted = "<redacted>";
 std::vector<std::string> redact_command(const std::vector<std::string>& command);
 std::string redact_text(std::string_view text);
 
-bool is_secret_name(std::string_view name);
-
 }  // namespace numtrace
