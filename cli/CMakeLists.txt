@@ -15,11 +15,13 @@ add_executable(numtrace_cli
   listing.cpp
   main.cpp
   merge.cpp
+  outdated.cpp
   prove.cpp
   record.cpp
   report_file.cpp
   reports.cpp
   show.cpp
+  signal_witness.cpp
   summary.cpp
   terminal.cpp
   verb.cpp

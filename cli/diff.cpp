@@ -6,6 +6,7 @@
 #include "analyzer/compare.h"
 #include "analyzer/replicas.h"
 #include "analyzer/report/text.h"
+#include "cli/outdated.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
@@ -63,6 +64,7 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
     options.share = share_of_job(*folder, arguments);
   const auto a = open_trace(arguments.operands[0]);
   const auto b = open_trace(arguments.operands[1]);
+  refuse_outdated(arguments.operands);
   Noise noise;
   if (const auto second_baseline = arguments.value("noise")) {
     noise = measure_noise(*a, *second_baseline);

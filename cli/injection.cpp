@@ -9,9 +9,12 @@ namespace numtrace {
 
 std::filesystem::path injected_library() {
   const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
-  auto library = prefix / "lib" / "libnumtrace.so";
-  if (!std::filesystem::exists(library)) throw std::runtime_error(library.string() + " is missing");
-  return library;
+  // A wheel has a second copy, because `pip install --target` drops lib/.
+  for (const char* folder : {"lib", "libexec"}) {
+    auto library = prefix / folder / "libnumtrace.so";
+    if (std::filesystem::exists(library)) return library;
+  }
+  throw std::runtime_error((prefix / "lib/libnumtrace.so").string() + " is missing");
 }
 
 Variables injection_variables() {

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "cli/outdated.h"
 #include "cli/summary.h"
 #include "cli/verbs.h"
 
@@ -11,6 +12,7 @@ namespace {
 int run_merge(const Arguments& arguments) {
   const auto output = arguments.value("out");
   if (!output) throw std::invalid_argument("merge needs -o FILE");
+  refuse_outdated(arguments.operands);
   announce_trace(merge_traces({arguments.operands.begin(), arguments.operands.end()}, *output,
                               arguments.has("force")));
   return 0;
@@ -20,7 +22,7 @@ int run_merge(const Arguments& arguments) {
 
 Verb merge_verb() {
   return {.name = "merge",
-          .summary = "Make one trace of the files that a job's nodes wrote",
+          .summary = "Make one trace of the files that a job's nodes or ranks wrote",
           .operands = "-o FILE PART...",
           .example = "numtrace merge -o whole.h5 run.node*.h5",
           .flags = {{"out", "FILE", "the trace to write", 'o'},

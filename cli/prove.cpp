@@ -10,6 +10,7 @@
 #include "analyzer/compare.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/text.h"
+#include "cli/outdated.h"
 #include "cli/report_file.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
@@ -91,7 +92,9 @@ Both<Command> approved_commands(const Arguments& arguments, const Both<TraceSour
                            : recorded_command(traces[side]->run(), fmt::format("--{}", flag));
     from_trace |= !given;
   }
-  notify("prove runs these several times, B with some of its tensors replaced:");
+  notify(
+      "prove runs these several times, B with some of its tensors replaced. They cannot change "
+      "your files, but they can use the network:");
   for (size_t side = 0; side < 2; ++side) {
     fmt::print(stderr, "  {}: {}\n", run_name(side), commands[side].description());
   }
@@ -124,6 +127,7 @@ int run_prove(const Arguments& arguments) {
                     .announce = notify};
   const auto a = open_trace(arguments.operands[0]);
   const auto b = open_trace(arguments.operands[1]);
+  refuse_outdated(arguments.operands);
   workshop.traces = {a.get(), b.get()};
   if (arguments.has("lockstep")) {
     set_up(workshop, arguments);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <stdexcept>
 
 #include "cli/child.h"
@@ -13,6 +14,7 @@
 #include "collector/collect.h"
 #include "collector/ownership.h"
 #include "trace/options.h"
+#include "trace/outputs.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {
@@ -25,30 +27,45 @@ void export_variables(const Variables& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
 }
 
-void refuse_overwriting(const std::filesystem::path& output) {
-  const auto old = existing_outputs(output);
-  if (!old.empty()) throw std::runtime_error(old[0].string() + " exists; --force replaces it");
+// Returns what --force is to replace.
+std::vector<std::filesystem::path> check_name(const std::filesystem::path& output,
+                                              const LaunchDescription& launch, bool force) {
+  auto earlier = earlier_outputs(output, own_part(launch.placement));
+  if (!earlier.empty() && !force) {
+    throw std::runtime_error(earlier[0].string() + " exists; --force replaces it");
+  }
+  return earlier;
 }
 
-Ending run_command(const std::filesystem::path& folder, const LaunchDescription& launch) {
+Ending run_command(const std::filesystem::path& folder, const LaunchDescription& launch,
+                   const std::vector<std::filesystem::path>& replaced) {
+  std::unique_ptr<SpoolWriter> spool;
+  std::optional<Child> child;
   try {
-    const auto spool = create_spool_folder(folder, launch);
+    spool = create_spool_folder(folder, launch);
     if (!spool) throw std::runtime_error(folder.string() + " exists");
     claim_spool_folder(folder);
-    Child child(launch.command);
-    spool->add_manifest(kCommandPidKey, std::to_string(child.pid()));
-    const Ending ending = child.wait(kHeartbeatInterval, [&] { heartbeat(folder); });
-    spool->set_ending(ending);
-    return ending;
+    child.emplace(launch.command);
   } catch (const std::runtime_error&) {
     std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);  // The command never started.
+    std::filesystem::remove_all(folder, ignored);
     throw;
   }
+  spool->add_manifest(kCommandPidKey, std::to_string(child->pid()));
+  try {
+    remove_outputs(replaced);  // Only now: a command that cannot be started costs nothing.
+  } catch (const std::runtime_error& error) {
+    notify(error.what());
+  }
+  const Ending ending = child->wait(kHeartbeatInterval, [&] { watch_over(folder); });
+  spool->set_ending(ending);
+  return ending;
 }
 
 void write_trace(const std::filesystem::path& folder) {
-  if (wait_for_launch(folder, kStragglerPatience)) {
+  // When a container's first process ends, so do all others, a collector too.
+  const bool is_last_chance = getpid() == 1 && std::filesystem::exists(folder);
+  if (wait_for_launch(folder, kStragglerPatience) || is_last_chance) {
     announce_trace(collect(folder));
   } else if (std::filesystem::exists(folder)) {
     collect_in_background(folder);
@@ -65,19 +82,21 @@ int run_record(const Arguments& arguments) {
   for (const auto& name : unknown_variables()) notify("unknown variable " + name + " is ignored");
 
   const ProcessIdentity self = identify_process(getpid());
-  const LaunchDescription launch{self, short_id(self), arguments.operands,
-                                 std::filesystem::current_path(), options.force};
+  const Placement placement = placement_from_environment();
+  const LaunchDescription launch{self, own_run_id(self, placement), arguments.operands,
+                                 std::filesystem::current_path(), placement};
   const auto output = output_path(options.out, launch);
-  if (!options.force) refuse_overwriting(output);
+  const auto replaced = check_name(output, launch, options.force);
   const auto folder = spool_folder_path(output, self);
   export_variables(injection_variables());
   export_variables({{"NUMTRACE_OUT", output}, {kSpoolVariable, folder}});
 
-  const Ending ending = run_command(folder, launch);
+  const Ending ending = run_command(folder, launch, replaced);
   try {
     write_trace(folder);
   } catch (const std::runtime_error& error) {
-    notify(error.what());  // The job has done its work, and must not fail for ours.
+    notify(error.what());
+    if (ending.is_success()) return kExitError;
   }
   return ending.kind == EndingKind::signaled ? 128 + ending.code : ending.code;
 }

@@ -78,7 +78,7 @@ Arguments parse_arguments(const Verb& verb, const std::vector<std::string>& word
     }
   }
   const size_t count = arguments.operands.size();
-  if (!arguments.has("help") && (count < verb.min_operands || count > verb.max_operands)) {
+  if (count > verb.max_operands || (count < verb.min_operands && !arguments.has("help"))) {
     throw std::invalid_argument("usage: " + usage_line(verb));
   }
   return arguments;

@@ -43,7 +43,7 @@ struct Verb {
   int (*run)(const Arguments& arguments) = nullptr;
 };
 
-// Throws std::exception on bad usage. With --help, the operands are not checked.
+// Throws std::exception on bad usage. With --help, operands may be missing.
 Arguments parse_arguments(const Verb& verb, const std::vector<std::string>& words);
 
 std::string help_text(const Verb& verb);

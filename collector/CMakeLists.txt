@@ -27,10 +27,12 @@ add_library(numtrace_collector STATIC
   read/window_reader.cpp
   schema.cpp
   trace_file.cpp
+  write/attempts.cpp
   write/fingerprint_table.cpp
   write/launch_spools.cpp
   write/new_trace.cpp
   write/process_writer.cpp
+  write/publish.cpp
   write/snapshot_store.cpp
   write/spool_summary.cpp
   write/table_writer.cpp

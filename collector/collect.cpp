@@ -18,6 +18,8 @@
 #include "collector/write/launch_spools.h"
 #include "collector/write/new_trace.h"
 #include "collector/write/process_writer.h"
+#include "collector/write/publish.h"
+#include "trace/spawn.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {
@@ -32,26 +34,35 @@ constexpr std::string_view kPartialExtension = ".partial";
 // How long a program may take to leave after whoever wants its trace thought it had ended.
 constexpr std::chrono::seconds kExitGrace{10};
 
+// Nothing if it cannot be read, which collecting reports.
+std::optional<SpoolState> state_of(const fs::path& spool) {
+  try {
+    return SpoolReader(spool).state();
+  } catch (const SpoolError&) {
+    return std::nullopt;
+  }
+}
+
+// A launcher that has noted its ending is only waiting for the trace.
+bool keeps_launch_going(const ProcessIdentity& process, const fs::path& folder) {
+  if (process.pid == getpid() || liveness(process) != Liveness::running) return false;
+  const auto launch = state_of(folder / kRunSpoolName);
+  return !launch || launch->process != process || !launch->ending.is_known();
+}
+
 std::optional<ProcessIdentity> running_process(const fs::path& folder) {
   auto spools = list_process_spools(folder);
   spools.insert(spools.begin(), folder / kRunSpoolName);
   for (const auto& path : spools) {
-    try {
-      const ProcessIdentity process = SpoolReader(path).header().process;
-      if (process.pid != getpid() && liveness(process) == Liveness::running) return process;
-    } catch (const SpoolError&) {
-      continue;  // Collecting reports it.
-    }
+    const auto state = state_of(path);
+    if (state && keeps_launch_going(state->process, folder)) return state->process;
   }
   return std::nullopt;
 }
 
 bool is_launched_here(const fs::path& folder) {
-  try {
-    return liveness(SpoolReader(folder / kRunSpoolName).header().process) != Liveness::elsewhere;
-  } catch (const SpoolError&) {
-    return true;
-  }
+  const auto launch = state_of(folder / kRunSpoolName);
+  return !launch || liveness(launch->process) != Liveness::elsewhere;
 }
 
 bool is_being_written(const fs::path& folder) {
@@ -65,7 +76,7 @@ bool is_being_written(const fs::path& folder) {
 std::vector<Process> write_processes(const fs::path& folder, const LaunchSpools& spools,
                                      const NewTrace& trace) {
   uint64_t bytes = 0;
-  for (const auto& spool : spools.processes) bytes += spool.header.written;
+  for (const auto& spool : spools.processes) bytes += spool.state.written;
   Progress progress("writing the trace", kPassesOverSpool * bytes);
   std::vector<Process> processes;
   for (const auto& spool : spools.processes) {
@@ -76,31 +87,6 @@ std::vector<Process> write_processes(const fs::path& folder, const LaunchSpools&
     }));
   }
   return processes;
-}
-
-// --force replaces what was there when the launch began, never what another job wrote since.
-fs::path publish_trace(const NewTrace& trace, const fs::path& folder, const LaunchSpools& spools) {
-  const fs::path output = output_of_spool_folder(folder);
-  const auto named = [&](const fs::path& path) {
-    return spools.node ? node_output(path, *spools.node) : path;
-  };
-  const auto replaceable = split_terminated(manifest_text(spools.launch.manifest, kReplacesKey));
-  bool replace = false;
-  for (const auto& old : existing_outputs(output)) {
-    if (std::ranges::find(replaceable, file_stamp(old)) == replaceable.end()) continue;
-    if (old == named(output)) {
-      replace = true;
-    } else {
-      unlink(old.c_str());
-    }
-  }
-  // A job's file must not come to lie beside another job's node files, or hide them.
-  const bool hidden =
-      spools.node ? fs::exists(output) : !replace && !existing_outputs(output).empty();
-  if (!hidden && trace.publish(named(output), replace)) return named(output);
-  fs::path spare = named(spare_output(folder));
-  std::ignore = trace.publish(spare, true);
-  return spare;
 }
 
 // Renamed first, so that a collector killed halfway leaves nothing that looks collectable.
@@ -117,11 +103,7 @@ void remove_spool_folder(const fs::path& folder) {
     const bool owned = claim_spool_folder(folder, true);
     close(tell_parent);
     // Whoever reads the program's output waits until every copy of its pipes is closed.
-    std::vector<int> inherited;
-    for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
-      inherited.push_back(std::stoi(entry.path().filename()));
-    }
-    for (const int descriptor : inherited) close(descriptor);
+    for (const int descriptor : open_descriptors()) close(descriptor);
     for (int stream = 0; stream <= STDERR_FILENO; ++stream) open("/dev/null", O_RDWR);
     if (owned && wait_for_launch(folder, std::nullopt)) collect(folder);
     _exit(0);
@@ -133,12 +115,13 @@ void remove_spool_folder(const fs::path& folder) {
 }  // namespace
 
 bool wait_for_launch(const fs::path& folder, std::optional<milliseconds> patience) {
+  if (!fs::exists(folder)) return false;
   const auto start = steady_clock::now();
   while (const auto process = running_process(folder)) {
-    while (liveness(*process) == Liveness::running) {
+    while (keeps_launch_going(*process, folder)) {
       if (patience && steady_clock::now() - start > *patience) return false;
       if (!fs::exists(folder)) return false;
-      heartbeat(folder);
+      watch_over(folder);
       std::this_thread::sleep_for(milliseconds(100));
     }
   }
@@ -151,14 +134,14 @@ Run collect(const fs::path& folder) {
       if (entry.path().extension() == kPartialExtension) fs::remove(entry);
     }
     Run run;
+    const LaunchSpools spools = read_launch_spools(folder);
     {
       NewTrace trace(folder / (std::to_string(getpid()) + std::string(kPartialExtension)));
-      const LaunchSpools spools = read_launch_spools(folder);
       run = describe_run(spools, write_processes(folder, spools, trace));
       trace.finish(run);
-      run.path = publish_trace(trace, folder, spools);
+      run.path = publish_trace(trace, folder, part_of_job(spools, run), spools.may_go_on);
     }
-    remove_spool_folder(folder);
+    if (!spools.may_go_on) remove_spool_folder(folder);
     return run;
   } catch (const std::runtime_error& error) {
     throw TraceError("cannot write " + output_of_spool_folder(folder).string() + " (" +

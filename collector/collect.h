@@ -15,8 +15,9 @@ namespace numtrace {
 bool wait_for_launch(const std::filesystem::path& folder,
                      std::optional<std::chrono::milliseconds> patience);
 
-// Writes the trace of a folder that this process owns, and removes the folder. The run that is
-// returned has no tables. On failure it throws TraceError and leaves the spools as they were.
+// Writes the trace of a folder that this process owns, and removes the folder unless its job may
+// still be running on another machine. The run that is returned has no tables.
+// On failure it throws TraceError and leaves the spools as they were.
 Run collect(const std::filesystem::path& folder);
 
 // Waits for the folder's collector, or does its work if it is gone. Returns the run in that case.

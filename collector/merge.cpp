@@ -4,9 +4,12 @@
 
 #include <string>
 
+#include "collector/hdf5/objects.h"
+#include "collector/info.h"
 #include "collector/progress.h"
 #include "collector/read/locate.h"
 #include "collector/read/trace_set.h"
+#include "collector/schema.h"
 #include "collector/write/new_trace.h"
 
 namespace numtrace {
@@ -28,6 +31,10 @@ Run merge_traces(const std::vector<std::filesystem::path>& parts,
       hdf5::check(H5Ocopy(source.process_group(process).id(), ".", trace.processes().id(),
                           std::to_string(process).c_str(), H5P_DEFAULT, H5P_DEFAULT),
                   "cannot copy a process");
+      // Its attempt may have been numbered anew.
+      const auto copy = hdf5::open_group(trace.processes(), std::to_string(process));
+      hdf5::check(H5Ldelete(copy.id(), kInfoDataset, H5P_DEFAULT), "cannot copy a process");
+      hdf5::write_text(copy, kInfoDataset, encode_info(source.run().processes[process]));
       progress.advance(1);
     }
     trace.finish(source.run());

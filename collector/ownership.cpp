@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <map>
 #include <optional>
 #include <string>
 #include <system_error>
 #include <tuple>
 
 #include "trace/process_identity.h"
+#include "trace/spool/room.h"
 #include "trace/text.h"
 
 namespace numtrace {
@@ -28,12 +30,36 @@ ProcessIdentity decode_owner(const std::string& text) {
   return {field(0), field(1), field(2), static_cast<int64_t>(field(3))};
 }
 
+// Only a change of the folder's time counts: the time itself comes from another machine's clock.
+bool has_heartbeat(const std::filesystem::path& folder) {
+  struct Beat {
+    timespec time{};
+    std::chrono::steady_clock::time_point seen;
+  };
+  thread_local std::map<std::filesystem::path, Beat> beats;
+  // Opening it makes NFS ask the server.
+  const int opened = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  struct stat status {};
+  const bool is_there = opened >= 0 && fstat(opened, &status) == 0;
+  if (opened >= 0) close(opened);
+  const Beat now{status.st_mtim, std::chrono::steady_clock::now()};
+  Beat& last = beats.try_emplace(folder, now).first->second;
+  if (last.time.tv_sec != now.time.tv_sec || last.time.tv_nsec != now.time.tv_nsec) last = now;
+  return !is_there || now.seen - last.seen < kHeartbeatTimeout;
+}
+
 bool is_at_work(const ProcessIdentity& owner, const std::filesystem::path& folder) {
   const Liveness state = liveness(owner);
-  if (state != Liveness::elsewhere) return state == Liveness::running;
-  std::error_code removed;
-  const auto last_beat = std::filesystem::last_write_time(folder, removed);
-  return removed || std::filesystem::file_time_type::clock::now() - last_beat < kHeartbeatTimeout;
+  return state == Liveness::elsewhere ? has_heartbeat(folder) : state == Liveness::running;
+}
+
+bool beat_if_due(const std::filesystem::path& folder) {
+  thread_local std::chrono::steady_clock::time_point next;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next) return false;
+  next = now + kHeartbeatInterval;
+  utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
+  return true;
 }
 
 }  // namespace
@@ -62,12 +88,14 @@ bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent) {
   return true;
 }
 
-void heartbeat(const std::filesystem::path& folder) {
-  thread_local std::chrono::steady_clock::time_point next;
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next) return;
-  next = now + kHeartbeatInterval;
-  utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
+void heartbeat(const std::filesystem::path& folder) { beat_if_due(folder); }
+
+void watch_over(const std::filesystem::path& folder) {
+  try {
+    if (beat_if_due(folder)) give_back_room_if_short(folder);
+  } catch (const std::filesystem::filesystem_error&) {
+    // The job has removed the folder, which collecting reports.
+  }
 }
 
 }  // namespace numtrace

@@ -8,14 +8,16 @@
 
 namespace numtrace {
 
-// From another machine, an owner counts as gone after this long without a heartbeat.
+// From another machine, an owner counts as gone once we have waited this long for a heartbeat.
 inline constexpr std::chrono::seconds kHeartbeatTimeout{30};
-inline constexpr std::chrono::seconds kHeartbeatInterval{3};
+inline constexpr std::chrono::seconds kHeartbeatInterval{1};
 
 // Whether this process owns the folder now. With `from_parent`, it may take it from its parent.
 bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent = false);
 
-// Cheap enough to call often.
+// Both are cheap enough to call often. The second is for while the job runs: it also keeps the
+// spools out of the job's way.
 void heartbeat(const std::filesystem::path& folder);
+void watch_over(const std::filesystem::path& folder);
 
 }  // namespace numtrace

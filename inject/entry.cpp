@@ -12,12 +12,15 @@
 #include "inject/api/marks.h"
 #include "inject/cuda/start.h"
 #include "inject/recorder/containment.h"
+#include "inject/run/own_launch.h"
 #include "inject/run/run.h"
 #include "inject/torch/adapter.h"
 
 namespace {
 
 [[gnu::constructor]] void on_library_load() {
+  numtrace::contained(numtrace::refuse_unconfined_rerun);
+  numtrace::finish_launch_at_exit();
   numtrace::contained(numtrace::cuda::install);
   numtrace::contained(numtrace::watch_for_torch);
 }

@@ -18,6 +18,17 @@ add_library(numtrace_prover STATIC
   transfer.cpp
   workshop.cpp
 )
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_sources(numtrace_prover PRIVATE
+    sandbox/copies.cpp
+    sandbox/overlay.cpp
+    sandbox/redirector.cpp
+    sandbox/sandbox.cpp
+    sandbox/system_calls.cpp
+  )
+else()
+  target_sources(numtrace_prover PRIVATE sandbox/unsupported.cpp)
+endif()
 target_include_directories(numtrace_prover PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(numtrace_prover
   PUBLIC numtrace_analyzer numtrace_collector

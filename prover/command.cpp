@@ -1,20 +1,15 @@
 #include "prover/command.h"
 
 #include <fmt/format.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <optional>
 #include <stdexcept>
-#include <tuple>
 
+#include "prover/sandbox/sandbox.h"
 #include "trace/quoting.h"
 #include "trace/recorded_variables.h"
 #include "trace/redact.h"
-#include "trace/spawn.h"
 #include "trace/text.h"
 
 namespace numtrace {
@@ -28,17 +23,6 @@ std::string resolve_program(const Run& run, const std::string& program) {
   const bool is_there = program.find('/') == std::string::npos && python.is_absolute() &&
                         std::filesystem::is_regular_file(sibling, ignored);
   return is_there ? sibling.string() : program;
-}
-
-// posix_spawn can change the folder only from glibc 2.29 on. No other thread runs meanwhile.
-pid_t spawn_in_its_folder(const Command& command, const std::filesystem::path& log) {
-  const SpawnOptions options{.log = std::filesystem::absolute(log)};
-  struct Return {
-    std::filesystem::path folder = std::filesystem::current_path();
-    ~Return() { std::ignore = chdir(folder.c_str()); }
-  } const afterwards;
-  if (!command.directory.empty()) std::filesystem::current_path(command.directory);
-  return spawn(command.words, command.environment(), options);
 }
 
 }  // namespace
@@ -116,12 +100,10 @@ Command recorded_command(const Run& run, const std::string& flag) {
   return command;
 }
 
-int run_logged(const Command& command, const std::filesystem::path& log) {
-  std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, there would be no exit status to wait for.
-  const pid_t child = spawn_in_its_folder(command, log);
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+int run_logged(const Command& command, const std::filesystem::path& log,
+               const std::filesystem::path& proof_folder) {
+  return run_sandboxed({command.words, command.environment(), command.directory, log},
+                       proof_folder);
 }
 
 std::string last_words(const std::filesystem::path& log) {

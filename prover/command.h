@@ -25,8 +25,10 @@ struct Command {
 // Throws std::runtime_error if the trace does not hold all of it. `flag` is named as the way out.
 Command recorded_command(const Run& run, const std::string& flag);
 
-// Runs it to its end, with its output in `log`. Returns the exit status as a shell gives it.
-int run_logged(const Command& command, const std::filesystem::path& log);
+// Runs it to its end, with its output in `log`. It changes no file outside the proof's folder.
+// Returns the exit status as a shell gives it.
+int run_logged(const Command& command, const std::filesystem::path& log,
+               const std::filesystem::path& proof_folder);
 
 // The last line of a log that is not numtrace's own.
 std::string last_words(const std::filesystem::path& log);

@@ -68,7 +68,7 @@ int Reproducer::run_script(size_t side, const std::vector<std::string>& argument
   command.words.insert(command.words.end(), arguments.begin(), arguments.end());
   const auto log = workshop_.next_stem(side).replace_extension(".log");
   try {
-    const int status = run_logged(command, log);
+    const int status = run_logged(command, log, workshop_.folder);
     failure = last_words(log);
     return status;
   } catch (const std::system_error& error) {

@@ -45,6 +45,7 @@ Command recording_command(const Workshop& workshop, size_t side, const fs::path&
   // For a GPU as much memory is pinned, and a view takes room for its holes too.
   constexpr uint64_t kSpareBytes = uint64_t{64} << 20U;
   words.push_back(fmt::format("--max-snapshot-size={}", 4 * wishes.bytes() + kSpareBytes));
+  words.emplace_back("--max-size=1024T");  // The user has set the limit for a proof's tensors.
   words.emplace_back("--");
   command.words.insert(command.words.begin(), words.begin(), words.end());
   command.variables[kPlanVariable] = plan;
@@ -73,7 +74,8 @@ std::shared_ptr<Rerun> run_again(Workshop& workshop, size_t side, std::string_vi
   plan.finish();
 
   workshop.announce(fmt::format("running {} {}", run_name(side), purpose));
-  const int status = run_logged(recording_command(workshop, side, trace, plan_path, wishes), log);
+  const int status =
+      run_logged(recording_command(workshop, side, trace, plan_path, wishes), log, workshop.folder);
   // A program that failed when it was recorded may fail again, and so may one given other numbers.
   const bool may_fail = !workshop.traces[side]->run().finished || !transfers.empty();
   if (!fs::exists(trace) || (status != 0 && !may_fail)) {

@@ -10,7 +10,8 @@ BUILD_PACKAGES=(ca-certificates cmake g++ ninja-build libboost-program-options-d
   libfmt-dev libhdf5-dev libhwy-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev pkg-config
   python3)
 # shellcheck disable=SC2034
-TEST_PACKAGES=(hdf5-tools libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev)
+TEST_PACKAGES=(bindfs curl hdf5-tools libbenchmark-dev libboost-context-dev libgmock-dev libgtest-dev
+  librapidcheck-dev openmpi-bin procps)
 
 say() { echo "== $*" >&2; }
 

@@ -2,6 +2,8 @@ add_library(numtrace_trace STATIC
   dtype.cpp
   number_set.cpp
   options.cpp
+  outputs.cpp
+  placement.cpp
   process_identity.cpp
   quoting.cpp
   redact.cpp
@@ -13,6 +15,7 @@ add_library(numtrace_trace STATIC
   spool/format.cpp
   spool/mapped_log.cpp
   spool/reader.cpp
+  spool/room.cpp
   spool/writer.cpp
   text.cpp
   view_flags.cpp

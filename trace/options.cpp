@@ -10,8 +10,12 @@
 namespace numtrace {
 namespace {
 
+bool is_switched_on(std::string_view text) {
+  return text == "1" || text == "true" || text == "yes";
+}
+
 bool parse_switch(std::string_view text) {
-  if (text == "1" || text == "true" || text == "yes") return true;
+  if (is_switched_on(text)) return true;
   if (text == "0" || text == "false" || text == "no") return false;
   throw std::invalid_argument("'" + std::string(text) + "' is neither 1 nor 0");
 }
@@ -75,8 +79,12 @@ std::span<const OptionSpec> record_option_specs() {
        [](RecordOptions& options, Text value) {
          options.max_snapshot_size = parse_byte_size(value);
        }},
-      {"max-size", "SIZE", "bytes that one process may write before its recording stops",
+      {"max-size", "SIZE",
+       "bytes that one process may spool (default: all share 5% of the free disk)",
        [](RecordOptions& options, Text value) { options.max_size = parse_byte_size(value); }},
+      {"spool-folder", "FOLDER",
+       "where records wait until the run ends (default: beside the trace)",
+       [](RecordOptions& /*options*/, Text /*value*/) {}},  // Readers go by its variable too.
       {"cuda-buffers", "TYPE",
        "without PyTorch: fingerprint kernels' buffers; TYPE is auto, or that of untyped ones",
        [](RecordOptions& options, Text value) {
@@ -96,6 +104,13 @@ RecordOptions options_from_environment() {
       throw std::invalid_argument(spec.variable() + ": " + error.what());
     }
   }
+  return options;
+}
+
+RecordOptions output_options_from_environment() {
+  RecordOptions options;
+  options.out = environment_variable("NUMTRACE_OUT");
+  options.force = is_switched_on(environment_variable("NUMTRACE_FORCE"));
   return options;
 }
 

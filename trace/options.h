@@ -46,6 +46,9 @@ inline constexpr const char* kSpoolVariable = "NUMTRACE_SPOOL";
 // Throws std::invalid_argument, naming the variable.
 RecordOptions options_from_environment();
 
+// Only where the trace goes, whatever is wrong with the other variables.
+RecordOptions output_options_from_environment();
+
 // NUMTRACE_* variables that are set and mean nothing.
 std::vector<std::string> unknown_variables();
 

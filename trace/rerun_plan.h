@@ -17,6 +17,8 @@ namespace numtrace {
 
 // Names the plan's file.
 inline constexpr const char* kPlanVariable = "NUMTRACE_PLAN";
+// A file that exists only for programs that `prove` keeps from changing the user's files.
+inline constexpr const char* kSandboxMarker = "/.numtrace-rerun";
 
 // A value, in a way that holds for every rerun of its command.
 struct ValueAddress {

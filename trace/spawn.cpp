@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 #include <system_error>
 
 namespace numtrace {
@@ -20,23 +21,15 @@ std::vector<char*> c_string_list(const std::vector<std::string>& strings) {
 
 }  // namespace
 
-pid_t spawn(const std::vector<std::string>& command, const std::vector<std::string>& environment,
-            const SpawnOptions& options) {
+pid_t spawn_silently(const std::vector<std::string>& command,
+                     const std::vector<std::string>& environment) {
   const auto arguments = c_string_list(command);
   const auto variables = c_string_list(environment);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (options.silent) {
-    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-      posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-    }
-  }
-  if (!options.log.empty()) {
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options.log.c_str(),
-                                     O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
   }
 
   posix_spawnattr_t attributes;
@@ -55,6 +48,20 @@ pid_t spawn(const std::vector<std::string>& command, const std::vector<std::stri
     throw std::system_error(error, std::generic_category(), "cannot run " + command.front());
   }
   return child;
+}
+
+void execute(const std::vector<std::string>& command, const std::vector<std::string>& environment) {
+  execvpe(command.front().c_str(), c_string_list(command).data(),
+          c_string_list(environment).data());
+}
+
+std::vector<int> open_descriptors() {
+  std::vector<int> descriptors;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    descriptors.push_back(std::stoi(entry.path().filename()));
+  }
+  std::erase_if(descriptors, [](int descriptor) { return fcntl(descriptor, F_GETFD) < 0; });
+  return descriptors;
 }
 
 }  // namespace numtrace

@@ -7,14 +7,16 @@
 
 namespace numtrace {
 
-struct SpawnOptions {
-  bool silent = false;  // Standard input, output and error are /dev/null.
-  std::string log{};    // If set, it takes output and error, and there is no input.
-};
+// In both, a program is looked up on PATH, and the environment's entries are NAME=value.
 
-// Starts a program, looked up on PATH, with no shell and no signal blocked. The environment's
-// entries are NAME=value. Throws std::system_error.
-pid_t spawn(const std::vector<std::string>& command, const std::vector<std::string>& environment,
-            const SpawnOptions& options = {});
+// Starts a program with no signal blocked and /dev/null for its streams. Throws std::system_error.
+pid_t spawn_silently(const std::vector<std::string>& command,
+                     const std::vector<std::string>& environment);
+
+// Becomes the program. As in a shell, it may be a script without a #! line. Returns on failure,
+// with errno set.
+void execute(const std::vector<std::string>& command, const std::vector<std::string>& environment);
+
+std::vector<int> open_descriptors();
 
 }  // namespace numtrace

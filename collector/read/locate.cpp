@@ -3,10 +3,14 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <map>
 #include <string>
 
 #include "collector/collect.h"
-#include "collector/write/spool_summary.h"
+#include "collector/manifest.h"
+#include "collector/read/stored_trace.h"
+#include "collector/write/publish.h"
+#include "trace/outputs.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {
@@ -33,27 +37,32 @@ Paths expand_glob(const std::string& pattern) {
   return paths;
 }
 
-bool replaces_a_trace(const std::filesystem::path& folder) {
-  try {
-    return !manifest_text(summarize_spool(folder / kRunSpoolName).manifest, kReplacesKey).empty();
-  } catch (const SpoolError&) {
-    return false;
-  }
+// Whether the folder's trace is going to be called `name`, which lies where that trace will.
+bool becomes(const std::filesystem::path& folder, const std::filesystem::path& name) {
+  const auto is_called = [&](const std::filesystem::path& output) {
+    return output.filename() == name.filename() ||
+           part_output(output, part_of_file(name)).filename() == name.filename();
+  };
+  if (is_called(spare_output(folder))) return true;
+  return is_called(output_of_spool_folder(folder)) &&
+         (!std::filesystem::exists(name) || has_provisional_trace(folder));
 }
 
-// Whether the folder's trace is going to be called `name`.
-bool becomes(const std::filesystem::path& folder, const std::filesystem::path& name) {
-  const auto output = output_of_spool_folder(folder);
-  if (spare_output(folder) == name) return true;
-  const bool is_node_file = name.stem().string().starts_with(output.stem().string() + ".node");
-  if (output != name && !is_node_file) return false;
-  return !std::filesystem::exists(name) || replaces_a_trace(folder);
+// The name under which this file was written because its own was taken; otherwise empty.
+std::filesystem::path spare_name_of(const std::filesystem::path& file) {
+  try {
+    Run run;
+    open_stored_trace(file, run);
+    const auto spare = file.parent_path() / manifest_text(run.manifest, kSpareNameKey);
+    return part_output(spare, part_of_file(file)) == file ? spare : "";
+  } catch (const TraceError&) {
+    return {};
+  }
 }
 
 Paths locate_by_name(const std::filesystem::path& name) {
   // The oldest launch has the first claim to the name.
-  Paths folders = folder_entries(name.parent_path());
-  std::erase_if(folders, [](const auto& path) { return !is_spool_folder(path); });
+  Paths folders = spool_folders_for(name.parent_path());
   std::ranges::stable_sort(folders, {}, [](const std::filesystem::path& folder) {
     std::error_code removed;
     return std::filesystem::last_write_time(folder / kRunSpoolName, removed);
@@ -65,9 +74,7 @@ Paths locate_by_name(const std::filesystem::path& name) {
 }
 
 Paths locate_in_folder(const std::filesystem::path& folder) {
-  for (const auto& entry : folder_entries(folder)) {
-    if (is_spool_folder(entry)) finish_collecting(entry);
-  }
+  for (const auto& spools : spool_folders_for(folder)) finish_collecting(spools);
   Paths files = folder_entries(folder);
   std::erase_if(files, [](const auto& path) { return path.extension() != ".h5"; });
   if (files.empty()) throw TraceError(folder.string() + ": the folder holds no .h5 file");
@@ -75,9 +82,10 @@ Paths locate_in_folder(const std::filesystem::path& folder) {
 }
 
 Paths locate_by_glob(const std::filesystem::path& pattern) {
-  // A node's file does not exist before its spools are collected: run.node*.h5 is in run.h5.*.
+  // A part does not exist before its spools are collected: run.node*.h5 is in run.h5.*.
   const std::string file_name = pattern.filename();
-  const std::string stem = file_name.substr(0, file_name.find(".node"));
+  const std::string stem =
+      file_name.substr(0, std::min(file_name.find(".node"), file_name.find(".rank")));
   for (const auto& name : {file_name, stem + pattern.extension().string()}) {
     for (const auto& folder : expand_glob((pattern.parent_path() / name).string() + ".*.spool")) {
       if (is_spool_folder(folder)) finish_collecting(folder);
@@ -103,6 +111,33 @@ std::vector<std::filesystem::path> locate_trace_files(const std::filesystem::pat
     throw TraceError(name.string() + ": " + error.code().message());
   }
   return {name};  // Opening it will say what is wrong.
+}
+
+std::vector<std::filesystem::path> later_recordings(const std::filesystem::path& name) {
+  const Paths files = existing_outputs(name);
+  if (files.empty() || std::filesystem::is_directory(name)) return {};
+  const auto time_of = [](const std::filesystem::path& path) {
+    std::error_code removed;
+    return std::filesystem::last_write_time(path, removed);
+  };
+  const auto written = time_of(*std::ranges::max_element(files, {}, time_of));
+  std::multimap<std::filesystem::file_time_type, std::filesystem::path> later;
+  const std::string prefix = name.stem().string() + '-';
+  for (const auto& file : folder_entries(name.parent_path())) {
+    if (!file.filename().string().starts_with(prefix) || time_of(file) < written) continue;
+    const auto spare = spare_name_of(file);
+    const size_t length = name.filename().string().size() + 1 + short_id("").size();
+    if (spare.filename().string().size() == length) later.emplace(time_of(file), spare);
+  }
+  for (const auto& folder : spool_folders_for(name.parent_path())) {
+    const auto begun = time_of(folder / kRunSpoolName);
+    if (output_of_spool_folder(folder).filename() == name.filename() && begun > written) {
+      later.emplace(begun, spare_output(folder));
+    }
+  }
+  Paths names;
+  for (const auto& [time, spare] : later) names.push_back(spare);
+  return names;
 }
 
 }  // namespace numtrace

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collector/ranks.h"
+#include "trace/outputs.h"
 
 namespace numtrace {
 namespace {
@@ -21,22 +22,24 @@ std::pair<uint32_t, uint32_t> attempt_and_rank(const Process& process) {
 
 TraceSet::TraceSet(const std::filesystem::path& name,
                    const std::vector<std::filesystem::path>& files) {
-  for (const auto& path : files) add_file(path);
+  std::vector<Run> parts;
+  for (const auto& path : files) files_.push_back(open_stored_trace(path, parts.emplace_back()));
+  reconcile_parts(parts, files);
+  for (size_t file = 0; file < parts.size(); ++file) add_part(file, std::move(parts[file]));
   run_.path = name;
   sort_processes();
   const bool is_empty = std::ranges::all_of(
       run_.processes, [](const Process& process) { return process.op_count == 0; });
   if (!is_empty) run_.why_empty.clear();
   if (is_empty && run_.why_empty.empty()) run_.why_empty = "no operator was recorded";
-  // Whoever names one node's file means only that.
-  if (run_.finished && files != std::vector{name}) note_missing_rank(run_);
+  // Whoever names one part's file means only that.
+  const bool names_a_part = files == std::vector{name} && !part_of_file(name).empty();
+  if (run_.finished && !names_a_part) note_missing_rank(run_);
 }
 
-void TraceSet::add_file(const std::filesystem::path& path) {
-  Run part;
-  files_.push_back(open_stored_trace(path, part));
+void TraceSet::add_part(size_t file, Run part) {
   std::vector<Process> processes = std::exchange(part.processes, {});
-  if (files_.size() == 1) {
+  if (file == 0) {
     run_ = std::move(part);
   } else if (run_.finished && !part.finished) {
     run_.finished = false;
@@ -46,12 +49,13 @@ void TraceSet::add_file(const std::filesystem::path& path) {
   for (size_t index = 0; index < processes.size(); ++index) {
     for (size_t other = 0; other < earlier; ++other) {
       if (attempt_and_rank(run_.processes[other]) != attempt_and_rank(processes[index])) continue;
-      throw TraceError(files_[places_[other].file].path.string() + " and " + path.string() +
-                       " both hold rank " + std::to_string(processes[index].rank) +
+      throw TraceError(files_[places_[other].file].path.string() + " and " +
+                       files_[file].path.string() + " both hold rank " +
+                       std::to_string(processes[index].rank) +
                        ", so they are not parts of one run");
     }
     run_.processes.push_back(std::move(processes[index]));
-    places_.push_back({files_.size() - 1, index});
+    places_.push_back({file, index});
   }
 }
 

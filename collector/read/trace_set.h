@@ -31,7 +31,7 @@ class TraceSet final : public TraceSource {
     size_t index = 0;
   };
 
-  void add_file(const std::filesystem::path& path);
+  void add_part(size_t file, Run part);
   void sort_processes();
   std::shared_ptr<WindowReader> reader_of(size_t process);
 

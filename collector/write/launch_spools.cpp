@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "collector/ranks.h"
+#include "collector/write/attempts.h"
+#include "trace/outputs.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {
@@ -41,13 +43,28 @@ std::optional<uint32_t> node_among_others(const std::vector<SpoolSummary>& spool
   const Manifest& latest = spools.back().manifest;
   // After an elastic restart a node may have another number; the last attempt's counts.
   const bool one_machine = std::ranges::all_of(spools, [&](const SpoolSummary& spool) {
-    return spool.header.process.machine == spools.back().header.process.machine;
+    return spool.state.process.machine == spools.back().state.process.machine;
   });
-  const bool renumbered = one_machine && manifest_number(latest, kAttemptKey) != 0;
+  const bool renumbered = one_machine && spools.back().attempt != 0;
   if ((renumbered ? 1 : nodes.size()) >= manifest_number(latest, kNodeCountKey)) {
     return std::nullopt;
   }
   return manifest_number(latest, kNodeKey);
+}
+
+void complete_ending(SpoolSummary& spool, const SpoolSummary& launch) {
+  if (!launch.state.ending.is_known()) return;
+  Ending& ending = spool.state.ending;
+  // A process cannot note the signal that kills it, but `record` sees that of its own child.
+  const uint32_t command_pid = manifest_number(launch.manifest, kCommandPidKey);
+  if (command_pid != 0 && spool.state.process.pid == command_pid &&
+      spool.state.process.machine == launch.state.process.machine) {
+    ending = launch.state.ending;
+  }
+  constexpr int kSignalStatus = 128;  // A handler exits with this plus the signal.
+  spool.was_stopped =
+      launch.state.ending.is_success() && (!ending.is_known() || ending.code > kSignalStatus) &&
+      exists(std::filesystem::path(spool.path).replace_extension(kStoppedExtension));
 }
 
 }  // namespace
@@ -55,19 +72,19 @@ std::optional<uint32_t> node_among_others(const std::vector<SpoolSummary>& spool
 LaunchSpools read_launch_spools(const std::filesystem::path& folder) {
   LaunchSpools spools;
   spools.launch = summarize_or_stand_in(folder / kRunSpoolName);
-  const uint32_t command_pid = manifest_number(spools.launch.manifest, kCommandPidKey);
+  spools.launch.manifest[std::string(kSpareNameKey)] = spare_output(folder).filename();
   for (const auto& path : list_process_spools(folder)) {
-    SpoolHeader& header = spools.processes.emplace_back(summarize_or_stand_in(path)).header;
-    // A process cannot note the signal that kills it, but `record` sees that of its own child.
-    if (command_pid != 0 && header.process.pid == command_pid &&
-        header.process.machine == spools.launch.header.process.machine &&
-        spools.launch.header.ending.kind != EndingKind::unknown) {
-      header.ending = spools.launch.header.ending;
-    }
+    SpoolSummary& spool = spools.processes.emplace_back(summarize_or_stand_in(path));
+    if (spool.path.empty()) continue;
+    complete_ending(spool, spools.launch);
+    spools.has_remote_ranks |= spool.manifest.contains(std::string(kRemoteRanksKey));
+    spools.may_go_on |= !spools.launch.state.ending.is_known() && !spool.state.ending.is_known() &&
+                        liveness(spool.state.process) == Liveness::elsewhere;
   }
+  number_attempts(spools.processes);
   std::ranges::sort(spools.processes, {}, [](const SpoolSummary& spool) {
-    return std::tuple(manifest_number(spool.manifest, kAttemptKey),
-                      manifest_number(spool.manifest, kRankKey), spool.header.created_ns);
+    return std::tuple(spool.attempt, manifest_number(spool.manifest, kRankKey),
+                      spool.state.created_ns);
   });
   spools.why_empty = explain_emptiness(spools.processes);
   spools.node = node_among_others(spools.processes);
@@ -83,21 +100,42 @@ Run describe_run(const LaunchSpools& spools, std::vector<Process> processes) {
   run.processes = std::move(processes);
   run.manifest = spools.launch.manifest;
   run.command = split_terminated(manifest_text(run.manifest, kCommandKey));
-  for (const auto key : {kCommandKey, kCommandPidKey, kReplacesKey}) {
+  for (const auto key : {kCommandKey, kCommandPidKey, kPartKey, kRankKey, kWorldSizeKey}) {
     run.manifest.erase(std::string(key));
   }
   run.why_empty = spools.why_empty;
 
-  const Ending ending = spools.launch.header.ending;
-  const bool is_known = ending.kind != EndingKind::unknown;
-  run.finished = !is_known || (ending.kind == EndingKind::exited && ending.code == 0);
-  run.ending = describe_ending(is_known ? ending : Ending{EndingKind::exited, 0});
+  const Ending ending = spools.launch.state.ending;
+  run.finished = !ending.is_known() || ending.is_success();
+  run.ending = describe_ending(ending.is_known() ? ending : Ending{EndingKind::exited, 0});
   if (run.finished) note_unfinished_process(run);
   if (run.finished && spools.has_unreadable) {
     run.finished = false;
     run.ending = "had a process that could not write its spool";
   }
+  if (run.finished && spools.launch.hides_values) {
+    run.finished = false;
+    run.ending = "left a damaged record of how it ended";
+  }
   return run;
+}
+
+std::string part_of_job(const LaunchSpools& spools, const Run& run) {
+  const Manifest& launch = spools.launch.manifest;
+  std::string own = manifest_text(launch, kPartKey);
+  // The launcher's rank means nothing if it has started another launcher, such as torchrun.
+  const bool is_one_rank =
+      !own.empty() && std::ranges::all_of(run.processes, [&](const Process& process) {
+        return process.rank == manifest_number(launch, kRankKey) &&
+               manifest_text(process.manifest, kWorldSizeKey) ==
+                   manifest_text(launch, kWorldSizeKey);
+      });
+  const bool is_task_of_node = own.starts_with(".node");
+  if (spools.node && (!is_one_rank || is_task_of_node)) return node_part(*spools.node);
+  if (is_one_rank) return own;
+  const bool is_one_machine =
+      spools.has_remote_ranks && !spools.launch.manifest.contains(std::string(kCommandPidKey));
+  return is_one_machine && missing_rank(run) ? rank_part(run.processes.front().rank) : "";
 }
 
 }  // namespace numtrace

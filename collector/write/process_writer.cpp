@@ -184,8 +184,11 @@ class ProcessWriter {
     if (partial_snapshots_ != 0) {
       add_gap(GapKind::no_snapshot, "a snapshot never arrived whole", partial_snapshots_);
     }
-    if (end_ < spool_.header.written) add_gap(GapKind::lost, "the spool is damaged", 1);
-    if (spool_.header.failure[0] != '\0') add_gap(GapKind::lost, spool_.header.failure.data(), 1);
+    if (!spool_.state.failure.empty()) {
+      add_gap(GapKind::lost, spool_.state.failure, 1);
+    } else if (end_ < spool_.state.written) {
+      add_gap(GapKind::lost, "the spool is damaged", 1);
+    }
   }
 
   void finish() {
@@ -194,11 +197,13 @@ class ProcessWriter {
       gap.before_op = std::min(gap.before_op, ops_.next_id());
       gaps.add(gap);
     }
-    const Ending ending = spool_.header.ending;
+    const Ending ending = spool_.state.ending;
     process_.rank = manifest_number(process_.manifest, kRankKey);
-    process_.attempt = manifest_number(process_.manifest, kAttemptKey);
-    process_.finished = ending.kind == EndingKind::exited && ending.code == 0;
-    process_.ending = describe_ending(ending);
+    process_.attempt = spool_.attempt;
+    for (const auto key : {kWorkerKey, kRemoteRanksKey}) process_.manifest.erase(std::string(key));
+    process_.finished = spool_.was_stopped || ending.is_success();
+    process_.ending =
+        spool_.was_stopped ? "was idle when its job stopped it" : describe_ending(ending);
     process_.op_count = ops_.next_id();
     process_.value_count = values_.next_id();
     for (ColumnWriter* table : std::initializer_list<ColumnWriter*>{
@@ -213,7 +218,7 @@ class ProcessWriter {
 
   const hdf5::Handle& group_;
   const SpoolSummary& spool_;
-  uint64_t end_ = spool_.header.written;
+  uint64_t end_ = spool_.state.written;
   bool is_checked_ = false;
   Process process_;
 

@@ -4,8 +4,6 @@
 #include <csignal>
 #include <utility>
 
-#include "trace/spool/folder.h"
-
 namespace numtrace {
 namespace {
 
@@ -35,7 +33,7 @@ SpoolSummary summarize_spool(const std::filesystem::path& path) {
   SpoolReader reader(path);
   SpoolSummary summary;
   summary.path = path;
-  summary.header = reader.header();
+  summary.state = reader.state();
   std::vector<std::string> strings{""};
   while (auto frame = reader.next()) {
     if (frame->type() == FrameType::op) {
@@ -53,19 +51,9 @@ SpoolSummary summarize_spool(const std::filesystem::path& path) {
     }
   }
   if (reader.damaged()) summary.why_empty = "its spool is damaged";
-  if (summary.header.failure[0] != '\0') summary.why_empty = summary.header.failure.data();
-  summary.hides_values |= reader.damaged() || summary.header.failure[0] != '\0';
+  if (!summary.state.failure.empty()) summary.why_empty = summary.state.failure;
+  summary.hides_values |= reader.damaged() || !summary.state.failure.empty();
   return summary;
-}
-
-std::vector<std::filesystem::path> list_process_spools(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == kSpoolExtension && entry.is_regular_file()) {
-      paths.push_back(entry.path());
-    }
-  }
-  return paths;
 }
 
 void add_manifest_frame(Manifest& manifest, const Frame& frame) {

@@ -13,8 +13,10 @@ namespace numtrace {
 // What can be learned from a spool's first frames.
 struct SpoolSummary {
   std::filesystem::path path;
-  SpoolHeader header;
+  SpoolState state;
   Manifest manifest;  // As far as it comes before the first operator.
+  uint32_t attempt = 0;
+  bool was_stopped = false;  // By its own job, when it was idle. That is no failure.
   bool has_operators = false;
   bool hides_values = false;
   std::string why_empty;  // If it has no operators and says why.
@@ -22,8 +24,6 @@ struct SpoolSummary {
 
 // Throws SpoolError.
 SpoolSummary summarize_spool(const std::filesystem::path& path);
-
-std::vector<std::filesystem::path> list_process_spools(const std::filesystem::path& folder);
 
 void add_manifest_frame(Manifest& manifest, const Frame& frame);
 

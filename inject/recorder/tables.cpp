@@ -50,8 +50,8 @@ OriginId Tables::intern(const Origin& origin) {
 std::shared_ptr<const TensorLayout> Tables::intern(const Layout& layout,
                                                    std::span<const int64_t> sizes,
                                                    std::span<const int64_t> strides) {
-  const uint64_t key = hash_words(layout.dtype, layout.device_type, layout.device_index, layout.flags,
-                                  XXH3_64bits(sizes.data(), sizes.size_bytes()),
+  const uint64_t key = hash_words(layout.dtype, layout.device_type, layout.device_index,
+                                  layout.flags, XXH3_64bits(sizes.data(), sizes.size_bytes()),
                                   XXH3_64bits(strides.data(), strides.size_bytes()));
   const auto found = layouts_.find(key);
   if (found != layouts_.end()) return found->second;

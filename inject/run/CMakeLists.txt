@@ -1,6 +1,7 @@
 add_library(numtrace_run STATIC
   launch.cpp
   manifest.cpp
+  own_launch.cpp
   run.cpp
   start_collector.cpp
 )

@@ -1,28 +1,26 @@
 #pragma once
 
-// What launchers (torchrun, Slurm, MPI) tell a process about its place in a job.
+// Which launch a process belongs to, when no `record` has told it.
 
-#include <cstdint>
+#include <filesystem>
+#include <string>
 
+#include "trace/placement.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {
 
-struct Placement {
-  uint32_t rank = 0;
-  uint32_t world_size = 1;
-  uint32_t attempt = 0;
-  uint32_t node = 0;
-  uint32_t node_count = 1;
-};
-
-Placement placement_from_environment();
-
-// From now on the placement has this rank, unless variables name one in a job at least as large.
-void note_process_group(uint32_t rank, uint32_t size);
-
 // The launch that this process belongs to on this machine. Its ranks agree on it without talking,
 // and without the launcher being injected, by looking at their ancestors.
 LaunchDescription describe_launch(const Placement& placement);
+
+// The launch whose launcher is this process, should there be one.
+LaunchDescription describe_self();
+
+// Its spool folder, which is `record`'s if there is one. Empty if it has none yet.
+std::filesystem::path folder_of_launch(const LaunchDescription& launch);
+
+// Under torchrun, the value for kWorkerKey. Otherwise empty.
+std::string describe_elastic_worker();
 
 }  // namespace numtrace

@@ -39,13 +39,15 @@ void write_process_manifest(SpoolWriter& spool, const Placement& placement) {
     spool.add_manifest(kNodeKey, std::to_string(placement.node));
     spool.add_manifest(kNodeCountKey, std::to_string(placement.node_count));
   }
+  if (placement.has_remote_ranks) spool.add_manifest(kRemoteRanksKey, "1");
+  spool.add_manifest(kWorkerKey, describe_elastic_worker());
   spool.add_manifest("cpu", processor_model());
   spool.add_manifest("glibc", gnu_get_libc_version());
   for (const auto name : kRecordedVariables) {
     write_variable(spool, "env." + std::string(name), std::string(name));
   }
   for (const OptionSpec& spec : record_option_specs()) {
-    if (spec.name == "out" || spec.name == "force") continue;
+    if (spec.name == "out" || spec.name == "force" || spec.name == "spool-folder") continue;
     write_variable(spool, "option." + std::string(spec.name), spec.variable());
   }
 }

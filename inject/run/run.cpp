@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
@@ -13,6 +14,7 @@
 #include "inject/run/launch.h"
 #include "inject/run/manifest.h"
 #include "inject/run/start_collector.h"
+#include "trace/outputs.h"
 #include "trace/spool/folder.h"
 #include "trace/text.h"
 
@@ -24,10 +26,12 @@ std::atomic<SpoolWriter*> own_spool = nullptr;
 std::atomic<pid_t> spool_owner = 0;
 
 // Done by the one process of a launch that created the folder.
-void begin_launch(const std::filesystem::path& folder, const RecordOptions& options) {
+void begin_launch(const std::filesystem::path& folder, const RecordOptions& options,
+                  const std::string& part) {
   for (const auto& name : unknown_variables()) warn("unknown variable " + name + " is ignored");
   const auto output = output_of_spool_folder(folder);
-  if (!options.force && !existing_outputs(output).empty()) {
+  const auto earlier = earlier_outputs(output, part);
+  if (!options.force && !earlier.empty()) {
     warn(output.string() + " exists (NUMTRACE_FORCE=1 replaces it); recording to " +
          spare_output(folder).string());
   } else if (options.out.empty()) {
@@ -40,23 +44,22 @@ void begin_launch(const std::filesystem::path& folder, const RecordOptions& opti
     warn(std::string(error.what()) + "; after the run, `numtrace collect " + folder.string() +
          "` makes the trace");
   }
+  if (options.force) remove_outputs(earlier);
 }
 
 std::filesystem::path find_spool_folder(const RecordOptions& options, const Placement& placement) {
-  // On another node, `record`'s folder may not exist.
-  std::filesystem::path given = environment_variable(kSpoolVariable);
-  std::error_code unreachable;
-  if (std::filesystem::is_directory(given, unreachable)) return given;
-
-  LaunchDescription launch = describe_launch(placement);
-  launch.force = options.force;
-  // A child begins in its parent's latest directory, but the shell's PWD still names the first.
-  auto parent_folder = spool_folder_path(
-      std::filesystem::path(environment_variable("PWD")) / output_name(options.out, launch),
-      launch.launcher);
-  if (parent_folder.is_absolute() && is_spool_folder(parent_folder)) return parent_folder;
-  auto folder = spool_folder_path(output_path(options.out, launch), launch.launcher);
-  if (create_spool_folder(folder, launch)) begin_launch(folder, options);
+  if (std::filesystem::path given = environment_variable(kSpoolVariable); is_spool_folder(given)) {
+    return given;
+  }
+  const LaunchDescription launch = describe_launch(placement);
+  auto folder = folder_of_launch(launch);
+  if (!folder.empty()) return folder;
+  folder = spool_folder_path(output_path(options.out, launch), launch.launcher);
+  const bool is_one_node = !launch.placement.is_one_of_several && placement.node_count > 1;
+  if (create_spool_folder(folder, launch)) {
+    begin_launch(folder, options,
+                 is_one_node ? node_part(placement.node) : own_part(launch.placement));
+  }
   return folder;
 }
 
@@ -77,6 +80,23 @@ SpoolWriter* open_process_spool(const RecordOptions& options, const Placement& p
   return spool;
 }
 
+// An empty trace that gives the reason, where an older one would pass for this run's.
+void stand_in_for_run(const std::string& reason, const Placement& placement) {
+  const RecordOptions options = output_options_from_environment();
+  if (existing_outputs(output_path(options.out, describe_launch(placement))).empty()) return;
+  SpoolWriter* spool = open_process_spool(options, placement);
+  spool->add_gap({.reason = spool->add_string(reason), .kind = GapKind::lost});
+}
+
+RecordOptions options_or_stand_in(const Placement& placement) {
+  try {
+    return options_from_environment();
+  } catch (const std::invalid_argument& error) {
+    stand_in_for_run(error.what(), placement);
+    throw;
+  }
+}
+
 }  // namespace
 
 JoinedRun join_run() {
@@ -84,7 +104,7 @@ JoinedRun join_run() {
   try {
     const Placement placement = placement_from_environment();
     run.rank = placement.rank;
-    run.options = options_from_environment();
+    run.options = options_or_stand_in(placement);
     SpoolWriter* spool = open_process_spool(run.options, placement);
     if (run.options.ranks.contains(run.rank)) {
       run.spool = spool;
@@ -104,8 +124,17 @@ void note_exit_status(int status) {
 
 void warn(std::string_view message) {
   const std::string line = "numtrace: " + std::string(message) + "\n";
-  [[maybe_unused]] const auto written =
-      TEMP_FAILURE_RETRY(write(STDERR_FILENO, line.data(), line.size()));
+  // Our line must not end a program that would never have written to this closed pipe.
+  sigset_t broken_pipe;
+  sigset_t before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  if (TEMP_FAILURE_RETRY(write(STDERR_FILENO, line.data(), line.size())) < 0 && errno == EPIPE) {
+    const timespec now{};
+    sigtimedwait(&broken_pipe, nullptr, &now);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 }  // namespace numtrace

@@ -38,16 +38,22 @@ std::vector<std::string> environment_without_injection() {
   return entries;
 }
 
-}  // namespace
-
-void start_collector(const std::filesystem::path& spool_folder) {
-  // It forks and leaves at once, so that the program is left with no child it does not know.
-  const pid_t child = spawn({collector_program(), "collect", "--detach", spool_folder},
-                            environment_without_injection(), {.silent = true});
+void run_collect(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {collector_program(), "collect"});
+  const pid_t child = spawn_silently(arguments, environment_without_injection());
   int status = 0;
   if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status != 0) {
-    throw std::runtime_error("`numtrace collect` failed to start");
+    throw std::runtime_error("`numtrace collect` failed");
   }
 }
+
+}  // namespace
+
+// It forks and leaves at once, so that the program is left with no child it does not know.
+void start_collector(const std::filesystem::path& spool_folder) {
+  run_collect({"--detach", spool_folder});
+}
+
+void wait_for_collector(const std::filesystem::path& spool_folder) { run_collect({spool_folder}); }
 
 }  // namespace numtrace

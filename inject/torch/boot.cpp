@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "inject/python/audit_hook.h"
+#include "inject/run/own_launch.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
 #include "inject/torch/python_sources.h"
@@ -44,9 +45,18 @@ void start_python_half() {
                python::build("(O)", sources.get()));
 }
 
+void note_if_signal(std::string_view event, Object* arguments) {
+  if (event != "os.kill" && event != "os.killpg") return;
+  long long target = 0;
+  long long number = 0;
+  python::unpack(arguments, "LL", &target, &number);
+  note_signal_to(event == "os.kill" ? target : -target, number);
+}
+
 // The earliest moments at which the interpreter is whole: it is about to run the program, or, where
 // Python is embedded or a start-up file is at work, to import torch.
 int on_audit_event(const char* event, Object* arguments, void* /*unused*/) {
+  contained([&] { note_if_signal(event, arguments); });
   if (python_half_started) return 0;
   contained([&] {
     const std::string_view name(event);

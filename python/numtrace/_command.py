@@ -20,7 +20,9 @@ def executable() -> Path:
     except metadata.PackageNotFoundError:
         files = []
     installed = [str(file.locate()) for file in files if file.match("bin/numtrace")]
-    for candidate in [*installed, "numtrace"]:
+    # `pip install --target` moves bin/ beside the package, and leaves the list of files wrong.
+    beside = str(Path(__file__).parents[1] / "bin/numtrace")
+    for candidate in [beside, *installed, "numtrace"]:
         if found := shutil.which(candidate):
             return Path(found).resolve()
     raise NumtraceError("the numtrace command is not installed, or not on PATH")

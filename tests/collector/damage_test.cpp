@@ -61,6 +61,29 @@ TEST(Damage, AFlippedBitInASpoolCostsOnlyWhatFollows) {
   EXPECT_EQ(process.gaps.at(0).kind, GapKind::lost);
 }
 
+TEST(Damage, AFlippedBitInASpoolsLengthOrEndingIsAGap) {
+  for (size_t bit = 0; bit < 128; ++bit) {
+    const ScratchFolder scratch;
+    SpooledRun run(scratch / "run.h5");
+    append_chain(*run.add_process(), 3);
+    std::string bytes = read_file(run.folder() / "0.frames");
+    bytes[offsetof(SpoolHeader, written) + bit / 8] ^= static_cast<char>(1U << bit % 8);
+    write_bytes(run.folder() / "0.frames", bytes);
+
+    const auto trace = open_trace(scratch / "run.h5");
+    EXPECT_EQ(trace->run().processes.at(0).op_count, 3U) << bit;
+    EXPECT_EQ(trace->run().processes.at(0).gaps.at(0).kind, GapKind::lost) << bit;
+  }
+}
+
+TEST(Damage, ALaunchWhoseOwnSpoolIsLostHasNotFinished) {
+  const ScratchFolder scratch;
+  SpooledRun run(scratch / "run.h5");
+  append_chain(*run.add_process(), 3);
+  write_bytes(run.folder() / kRunSpoolName, "");
+  EXPECT_FALSE(collect(run.folder()).finished);
+}
+
 // Written by numtrace 0.1.0 as write_small_trace does. It must never be written anew.
 TEST(Format1, StaysReadable) {
   const auto trace = open_trace(NUMTRACE_FIXTURES "/format-1.h5");

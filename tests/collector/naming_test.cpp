@@ -4,6 +4,7 @@
 
 #include "collector/collect.h"
 #include "collector/merge.h"
+#include "collector/ownership.h"
 #include "tests/collector/spooled_run.h"
 
 namespace numtrace {
@@ -85,6 +86,51 @@ TEST_F(Naming, AForcedJobLeavesNoNodeOfTheOldOne) {
   collect(node(1));
   collect(node(0, true));
   EXPECT_THAT(op_counts(output), testing::ElementsAre(10));
+}
+
+TEST_F(Naming, NodesThatCountedOtherRestartsEndInOneAttempt) {
+  const auto agent = [&](const std::string& node, const std::vector<std::string>& counted) {
+    SpooledRun run(output);
+    for (size_t worker = 0; worker < counted.size(); ++worker) {
+      const auto spool = run.add_process({{"rank", node},
+                                          {"node", node},
+                                          {"world_size", "3"},
+                                          {"node_count", "3"},
+                                          {"attempt", counted[worker]},
+                                          {"worker", "agent 0 " + std::to_string(worker)}});
+      append_chain(*spool, 1);
+      if (worker + 1 < counted.size()) spool->set_ending({});
+    }
+  };
+  agent("0", {"0", "1"});
+  agent("1", {"0", "0"});
+  agent("2", {"0"});
+  merge_traces({output}, scratch / "whole.h5", false);
+  const auto trace = open_trace(scratch / "whole.h5");
+  std::vector<uint32_t> attempts;
+  for (const Process& process : trace->run().processes) attempts.push_back(process.attempt);
+  EXPECT_THAT(attempts, testing::ElementsAre(0, 0, 1, 1, 1));
+  EXPECT_TRUE(trace->run().finished);
+}
+
+TEST_F(Naming, AnOwnerWhoseClockIsBehindKeepsItsFolder) {
+  const auto folder = job(1);
+  write_bytes(folder / "owner.0", "1-1-1-1");
+  last_write_time(folder, last_write_time(folder) - std::chrono::hours(48));
+  EXPECT_FALSE(claim_spool_folder(folder));
+}
+
+TEST_F(Naming, SpoolsOfAJobThatMayRunElsewhereStayAndAreReadAgain) {
+  const SpooledRun run(output);
+  SpoolWriter spool(run.folder() / "far.frames", {.machine = 1, .pid = 1});
+  spool.add_string("aten::relu");
+  spool.add_layout({.dtype = DType::float32}, {}, {});
+  append_chain(spool, 2);
+  EXPECT_FALSE(open_trace(output)->run().finished);
+  append_chain(spool, 3);
+  spool.set_ending({EndingKind::exited, 0});
+  EXPECT_THAT(op_counts(output), testing::ElementsAre(5));
+  EXPECT_FALSE(std::filesystem::exists(run.folder()));
 }
 
 TEST_F(Naming, UnrelatedTracesAreNotTakenForOneRun) {

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "trace/outputs.h"
+
 namespace numtrace {
 namespace {
 
@@ -40,7 +42,8 @@ ScratchFolder::~ScratchFolder() {
 }
 
 SpooledRun::SpooledRun(const std::filesystem::path& output, bool force) {
-  const LaunchDescription launch{departed_process(), "id", {"python", "a b.py"}, "/src", force};
+  const LaunchDescription launch{departed_process(), "id", {"python", "a b.py"}, "/src"};
+  if (force) remove_outputs(earlier_outputs(output, ""));
   folder_ = spool_folder_path(output, launch.launcher);
   create_spool_folder(folder_, launch);
 }

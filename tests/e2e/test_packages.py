@@ -106,3 +106,12 @@ def test_pip_builds_it_from_git(torch, tmp_path):
     prefix = new_environment(tmp_path / "venv", f"git+{ROOT.as_uri()}")
     assert_self_contained(prefix)
     assert_finds_a_fault(prefix, torch, tmp_path)
+
+
+@pytest.mark.slow
+def test_the_wheel_works_from_a_target_folder(dist, torch, tmp_path):
+    target = tmp_path / "target"
+    run(sys.executable, "-m", "pip", "install", "--target", target, *dist.glob("numtrace-*.whl"))
+    Numtrace(target, lambda: tmp_path).record(torch.python("planted.py"))
+    compare = "import numtrace; assert numtrace.diff('run.h5', 'run.h5')"
+    run(sys.executable, "-c", compare, env={"PYTHONPATH": target}, cwd=tmp_path)

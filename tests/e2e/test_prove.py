@@ -64,11 +64,11 @@ def test_shows_the_commands_and_runs_nothing_unasked(numtrace, group_norm, tmp_p
 
 
 def test_a_given_command_needs_no_consent_and_meets_no_shell(numtrace, group_norm, tmp_path):
-    commands = ["--command-a", "touch 'a b' $HOME ; false", "--command-b", "true"]
+    commands = ["--command-a", "printf [%s] 'a b' $HOME ; false", "--command-b", "true"]
     done = numtrace("prove", *group_norm, *commands, cwd=tmp_path, input="", status=2)
     assert "A does not repeat itself" in done.stdout
-    made = {path.name for path in tmp_path.iterdir()}
-    assert made == {"a b", "$HOME", ";", "false", "numtrace-proof"}
+    log = (tmp_path / "numtrace-proof/logs/1-A.log").read_text()
+    assert log.startswith("[a b][$HOME][;][false]")
 
 
 def test_a_failing_rerun_is_one_line_with_its_log(numtrace, group_norm, tmp_path):

@@ -1,5 +1,6 @@
 """The package in python/, with the built command on PATH."""
 
+import fcntl
 import json
 import math
 
@@ -17,6 +18,13 @@ def command_on_path(monkeypatch):
 @pytest.fixture(scope="module")
 def runs(numtrace, torch):
     return [numtrace.record(torch.python("planted.py", *fault)) for fault in ([], ["b=nan@1"])]
+
+
+def test_a_trace_that_another_program_has_locked_is_read(runs):
+    with open(runs[0], "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        with package.open_trace(runs[0]) as trace:
+            assert trace.info["finished"]
 
 
 def test_operators_and_values_are_frames(runs):

@@ -21,7 +21,7 @@ std::string spool_of_frames(std::string frames) {
     at += frame_size(size);
   }
   SpoolHeader header;
-  header.written = kSpoolHeaderSize + frames.size();
+  header.written = CheckedNumber(kSpoolHeaderSize + frames.size());
   std::string spool(reinterpret_cast<const char*>(&header), sizeof header);
   spool.resize(kSpoolHeaderSize);
   return spool + frames;

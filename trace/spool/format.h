@@ -6,13 +6,14 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "trace/process_identity.h"
 
 namespace numtrace {
 
-inline constexpr std::array<char, 8> kSpoolMagic{'N', 'T', 'S', 'P', 'O', 'O', 'L', '1'};
+inline constexpr std::array<char, 8> kSpoolMagic{'N', 'T', 'S', 'P', 'O', 'O', 'L', '2'};
 inline constexpr size_t kSpoolHeaderSize = 4096;
 inline constexpr size_t kMaxFramePayload = (size_t{1} << 24U) - 1;
 
@@ -21,15 +22,43 @@ enum class EndingKind : uint32_t { unknown = 0, exited = 1, signaled = 2 };
 struct Ending {
   EndingKind kind = EndingKind::unknown;
   int32_t code = 0;  // The exit status or the signal.
+
+  [[nodiscard]] bool is_known() const { return kind != EndingKind::unknown; }
+  [[nodiscard]] bool is_success() const { return kind == EndingKind::exited && code == 0; }
 };
+
+// A number of 44 bits with a checksum. It is stored at once, so a kill cannot part the two.
+class CheckedNumber {
+ public:
+  static constexpr uint64_t kLargest = (uint64_t{1} << 44U) - 1;
+
+  constexpr explicit CheckedNumber(uint64_t number)
+      : bits_(number | ((number + 1) * kMixer & ~kLargest)) {}
+
+  // Nothing if it is damaged.
+  [[nodiscard]] constexpr std::optional<uint64_t> value() const {
+    const uint64_t number = bits_ & kLargest;
+    return CheckedNumber(number).bits_ == bits_ ? std::optional(number) : std::nullopt;
+  }
+
+ private:
+  static constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+  uint64_t bits_;
+};
+
+constexpr CheckedNumber checked_ending(Ending ending) {
+  return CheckedNumber(uint64_t{static_cast<uint32_t>(ending.kind)} << 32U |
+                       static_cast<uint32_t>(ending.code));
+}
 
 // Stays mapped, so that `ending` and `failure` can be set on a full disk or in a signal handler.
 struct SpoolHeader {
   std::array<char, 8> magic = kSpoolMagic;
   ProcessIdentity process;
   uint64_t created_ns = 0;  // Since the epoch.
-  uint64_t written = 0;     // Where the last whole frame ends; tells damage from a plain end.
-  Ending ending;
+  // Where the last whole frame ends; tells damage from a plain end.
+  CheckedNumber written{kSpoolHeaderSize};
+  CheckedNumber ending = checked_ending({});
   std::array<char, 512> failure{};  // Why recording stopped early; empty if it did not.
 };
 

@@ -3,12 +3,12 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -18,7 +18,7 @@
 namespace numtrace {
 namespace {
 
-constexpr uint64_t kSmallestWindow = uint64_t{64} << 10U;
+constexpr uint64_t kSmallestWindow = uint64_t{16} << 10U;
 constexpr uint64_t kLargestWindow = uint64_t{4} << 20U;
 constexpr int kPopulateForWriting = 23;  // MADV_POPULATE_WRITE, which older headers lack.
 
@@ -31,17 +31,6 @@ int reserve_space(int file, uint64_t start, uint64_t size) {
     error = posix_fallocate(file, static_cast<off_t>(start), static_cast<off_t>(size));
   } while (error == EINTR);
   return error;
-}
-
-// The program needs the disk too, and so does the trace, which is smaller than its spool.
-void require_room_to_spare(const std::string& path, uint64_t written, uint64_t wanted) {
-  constexpr uint64_t kSpare = uint64_t{512} << 10U;
-  struct statvfs disk {};
-  if (written <= kSpoolHeaderSize || statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0)
-    return;
-  if (uint64_t{disk.f_bavail} * disk.f_frsize < written + 2 * wanted + kSpare) {
-    throw std::runtime_error("the disk is nearly full");
-  }
 }
 
 std::span<std::byte> map_range(const std::string& path, int flags, uint64_t start, uint64_t size) {
@@ -63,10 +52,9 @@ std::span<std::byte> map_range(const std::string& path, int flags, uint64_t star
 
 MappedLog::MappedLog(std::string path, uint64_t byte_budget)
     : path_(std::move(path)),
-      byte_budget_(byte_budget),
-      header_(new (map_range(path_, O_CREAT | O_EXCL, 0, kSpoolHeaderSize).data()) SpoolHeader) {
-  header_->written = end_;
-}
+      byte_budget_(std::min(byte_budget, CheckedNumber::kLargest)),
+      room_(path_, byte_budget != UINT64_MAX),
+      header_(new (map_range(path_, O_CREAT | O_EXCL, 0, kSpoolHeaderSize).data()) SpoolHeader) {}
 
 MappedLog::~MappedLog() {
   if (!window_.empty()) munmap(window_.data(), window_.size());
@@ -75,7 +63,7 @@ MappedLog::~MappedLog() {
 
 void MappedLog::commit(size_t size) {
   end_ += size;
-  std::atomic_ref(header_->written).store(end_, std::memory_order_release);
+  std::atomic_ref(header_->written).store(CheckedNumber(end_), std::memory_order_release);
 }
 
 void MappedLog::move_window(size_t needed) {
@@ -86,11 +74,22 @@ void MappedLog::move_window(size_t needed) {
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   const uint64_t start = end_ / page * page;
   const uint64_t ahead = std::max(needed, std::clamp(end_ / 4, kSmallestWindow, kLargestWindow));
-  require_room_to_spare(path_, end_, ahead);
+  if (end_ > kSpoolHeaderSize) room_.require(end_, ahead);  // The manifest is always written.
   const auto next = map_range(path_, 0, start, std::min(end_ + ahead, byte_budget_) - start);
   if (!window_.empty()) munmap(window_.data(), window_.size());
   window_ = next;
   window_start_ = start;
+}
+
+bool refuses_mappings(const std::string& folder) {
+  std::string path = folder + "/.numtrace-XXXXXX";
+  const int file = mkostemp(path.data(), O_CLOEXEC);
+  if (file < 0) return errno == EOPNOTSUPP || errno == EINVAL || errno == ENOSYS;
+  void* memory = mmap(nullptr, kSpoolHeaderSize, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory != MAP_FAILED) munmap(memory, kSpoolHeaderSize);
+  close(file);
+  unlink(path.c_str());
+  return memory == MAP_FAILED;
 }
 
 }  // namespace numtrace

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "trace/spool/format.h"
+#include "trace/spool/room.h"
 
 namespace numtrace {
 
@@ -34,10 +35,14 @@ class MappedLog {
 
   std::string path_;
   uint64_t byte_budget_;
+  RoomCheck room_;
   SpoolHeader* header_ = nullptr;
   std::span<std::byte> window_;
   uint64_t window_start_ = 0;
   uint64_t end_ = kSpoolHeaderSize;
 };
+
+// As FUSE and object-store mounts may.
+bool refuses_mappings(const std::string& folder);
 
 }  // namespace numtrace

@@ -53,13 +53,26 @@ class Frame {
   std::span<const std::byte> rest_;
 };
 
+// What a spool's header says.
+struct SpoolState {
+  ProcessIdentity process;
+  uint64_t created_ns = 0;
+  uint64_t written = 0;  // If that is damaged, the size of the file.
+  Ending ending;
+  std::string failure;
+};
+
+// These change the header of a spool that another process has made. They throw SpoolError.
+void note_ending(const std::string& path, Ending ending);
+void note_failure(const std::string& path, std::string_view reason);
+
 // Reads as many frames as are whole, whatever happened to the writer or the file.
 class SpoolReader {
  public:
   // Throws SpoolError if there is no header.
   explicit SpoolReader(const std::string& path);
 
-  [[nodiscard]] const SpoolHeader& header() const { return header_; }
+  [[nodiscard]] const SpoolState& state() const { return state_; }
 
   // The frame's bytes last until the next call.
   std::optional<Frame> next();
@@ -69,14 +82,14 @@ class SpoolReader {
 
   [[nodiscard]] uint64_t position() const { return position_; }
   // Once next() has returned nothing: whether frames were written that could not be read.
-  [[nodiscard]] bool damaged() const { return position_ < header_.written; }
+  [[nodiscard]] bool damaged() const { return position_ < state_.written; }
 
  private:
   bool read_exactly(void* to, size_t size);
 
   std::vector<char> stream_buffer_;
   std::unique_ptr<FILE, int (*)(FILE*)> file_;
-  SpoolHeader header_;
+  SpoolState state_;
   std::vector<std::byte> payload_;
   uint64_t position_ = kSpoolHeaderSize;
   bool checks_ = true;

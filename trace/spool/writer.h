@@ -66,7 +66,7 @@ class SpoolWriter {
   [[nodiscard]] bool failed() const { return log_.header().failure[0] != '\0'; }
 
   // Safe in a signal handler and without the caller's lock. Frames may still follow.
-  void set_ending(Ending ending) { log_.header().ending = ending; }
+  void set_ending(Ending ending) { log_.header().ending = checked_ending(ending); }
 
  private:
   void append(FrameType type, std::initializer_list<std::span<const std::byte>> parts);
