@@ -41,6 +41,7 @@ add_subdirectory(collector)
 add_subdirectory(analyzer)
 add_subdirectory(prover)
 add_subdirectory(cli)
+configure_file(ci/numtrace-ci bin/numtrace-ci COPYONLY)
 install(PROGRAMS ci/numtrace-ci DESTINATION bin)
 include(Packaging)
 

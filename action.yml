@@ -24,8 +24,11 @@ inputs:
     description: Path or URL of a numtrace wheel. Without it, numtrace is taken from PATH or built
     default: ""
   artifact:
-    description: The name under which the reports and the trace are uploaded; empty for no upload
+    description: The name under which the reports are uploaded; empty for no upload. In a matrix, the job and its number are added to the default
     default: numtrace-report
+  upload-trace:
+    description: If true, upload the trace too. It holds tensors of up to 32 numbers, such as a short prompt's token ids
+    default: "false"
 
 outputs:
   verdict:
@@ -54,10 +57,12 @@ runs:
         NT_ACCEPT: ${{ inputs.accept }}
         NT_FAIL_ON: ${{ inputs.fail-on }}
         NT_MIN_COVERAGE: ${{ inputs.min-coverage }}
+        NT_UPLOAD_TRACE: ${{ inputs.upload-trace }}
       run: '"$GITHUB_ACTION_PATH/ci/github/compare"'
     - name: Upload the reports
       if: ${{ !cancelled() && inputs.artifact != '' && steps.compare.outputs.verdict != '' }}
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.artifact }}
-        path: ${{ steps.compare.outputs.reports }}
+        # A name can be uploaded only once in a run of a workflow.
+        name: ${{ inputs.artifact == 'numtrace-report' && strategy.job-total > 1 && format('numtrace-report-{0}-{1}', github.job, strategy.job-index) || inputs.artifact }}
+        path: ${{ steps.compare.outputs.upload }}

@@ -19,10 +19,12 @@ numerics:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
+    # Not every GitLab takes a job's token for a single file, so this fetches the archive.
     - >-
-      curl --fail --location --output baseline.h5
-      "$CI_API_V4_URL/projects/$CI_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH/raw/baseline.h5?job=numerics-baseline&job_token=$CI_JOB_TOKEN"
-    - numtrace-ci --baseline baseline.h5 --accept accepted.toml -- python evaluate.py
+      curl --fail --location --output baseline.zip
+      "$CI_API_V4_URL/projects/$CI_PROJECT_ID/jobs/artifacts/$CI_DEFAULT_BRANCH/download?job=numerics-baseline&job_token=$CI_JOB_TOKEN"
+    - python -m zipfile --extract baseline.zip stored
+    - numtrace-ci --baseline stored/baseline.h5 --accept accepted.toml -- python evaluate.py
   artifacts:
     when: always
     expose_as: numtrace report

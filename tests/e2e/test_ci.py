@@ -1,13 +1,18 @@
 """numtrace-ci, and the action and recipes that call it. No CI server takes part."""
 
+import functools
+import glob
+import http.server
 import os
 import re
 import shlex
 import shutil
+import threading
+import zipfile
 
 import pytest
 import yaml
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, run, start
 from traces import read_info
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -50,6 +55,25 @@ def test_the_action_fails_on_a_fault_and_publishes_it(torch, baseline, tmp_path)
     assert "`planted::scale` in `layers.b`" in summary and "a-pasted-secret" not in summary
     reports = [f"report.{form}" for form in ("html", "json", "md", "xml")]
     assert sorted(os.listdir(outputs["reports"])) == [*reports, "run.h5"]
+    assert ACTION["runs"]["steps"][2]["with"]["path"] == "${{ steps.compare.outputs.upload }}"
+    assert sorted(map(os.path.basename, glob.glob(outputs["upload"]))) == reports
+
+
+def test_the_action_uploads_the_trace_when_asked(baseline, tmp_path):
+    inputs = {"run": "true", "baseline": baseline, "upload-trace": "true"}
+    assert "run.h5" in os.listdir(run_action(tmp_path, inputs, status=2)[0]["upload"])
+    assert run_action(tmp_path, inputs | {"upload-trace": "no"}, status=2)[0] == {}
+
+
+def test_the_action_fetches_a_wheel_by_its_url(tmp_path):
+    with zipfile.ZipFile(tmp_path / "numtrace.whl", "w") as wheel:
+        wheel.writestr("numtrace-1.data/data/bin/numtrace", "#!/bin/sh\ntouch fetched; exit 1")
+    files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.HTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/numtrace.whl"
+        run_action(tmp_path, {"run": "true", "baseline": "main.h5", "wheel": url}, status=2)
+    assert (tmp_path / "fetched").exists()
 
 
 def test_the_action_passes_what_is_accepted(torch, baseline, tmp_path):
@@ -85,10 +109,50 @@ def test_a_failed_or_empty_run_neither_passes_nor_is_stored(baseline, tmp_path, 
     assert "could not tell" in (tmp_path / "numtrace-report/report.md").read_text()
 
 
-def test_the_baseline_is_never_recorded_over(baseline, tmp_path):
-    shutil.copy(baseline, tmp_path / "run.h5")
-    numtrace_ci("--baseline=run.h5", "--reports=.", "--", "true", cwd=tmp_path, status=2)
-    assert (tmp_path / "run.h5").read_bytes() == baseline.read_bytes()
+@pytest.mark.parametrize("name", ["kept/run.h5", "kept", "link.h5", "links"])
+def test_the_baseline_is_never_recorded_over(baseline, tmp_path, name):
+    for folder in ("kept", "links"):
+        (tmp_path / folder).mkdir()
+    kept = shutil.copy(baseline, tmp_path / "kept/run.h5")
+    for link in ("link.h5", "links/main.h5"):
+        (tmp_path / link).symlink_to(kept)
+    done = numtrace_ci("--baseline", name, "--reports=kept", "--", "true", cwd=tmp_path, status=2)
+    assert "keep the baseline elsewhere" in done.stderr
+    assert kept.read_bytes() == baseline.read_bytes()
+
+
+@pytest.mark.parametrize("unknown", ["--dry-run", "false", "-n", "--update-baseline=false"])
+def test_an_unknown_option_runs_nothing(tmp_path, unknown):
+    options = ["--baseline=main.h5", "--update-baseline", unknown]
+    numtrace_ci(*options, "--", "touch", "ran", cwd=tmp_path, status=2)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_job_without_a_trace_fails(baseline, tmp_path):
+    tidy = ["sh", "-c", 'rm -r "$NUMTRACE_SPOOL"']
+    done = numtrace_ci("--baseline", baseline, "--", *tidy, cwd=tmp_path, status=2)
+    assert "no trace" in done.stderr
+
+
+def test_jobs_that_share_a_folder_get_their_own_verdicts(torch, baseline, tmp_path):
+    faulty = shlex.join(map(str, torch.python("planted.py", "b=1.01")))
+    script = f"{faulty} >/dev/null; echo waiting; read line"
+    ci = [BUILD / "bin/numtrace-ci", "--baseline", baseline, "--"]
+    with start(*ci, "sh", "-c", script, cwd=tmp_path) as slow_job:
+        assert slow_job.stdout.readline() == "waiting\n"
+        run(*ci, *torch.python("planted.py"), cwd=tmp_path, status=0)
+        assert "layers.b" in slow_job.communicate("\n")[0]
+    assert slow_job.returncode == 1
+    reports = sorted(tmp_path.rglob("report.md"), key=lambda path: len(path.parts))
+    assert ["layers.b" in path.read_text() for path in reports] == [True, False]
+
+
+def test_a_killed_job_does_not_keep_the_folder(baseline, tmp_path):
+    (tmp_path / "killer").write_text("kill -9 $PPID")
+    killed = ["--launcher=sh killer", "--", "true"]
+    numtrace_ci("--baseline", baseline, *killed, cwd=tmp_path, status=-9)
+    numtrace_ci("--baseline", baseline, "--", "true", cwd=tmp_path, status=2)
+    assert (tmp_path / "numtrace-report/report.md").exists()
 
 
 def test_the_recipes_pass_their_linters(tmp_path):
