@@ -18,8 +18,8 @@ inputs:
     description: The mildest outcome that fails, one of difference, amplified and diverged
     default: amplified
   min-coverage:
-    description: The share of each run that must be compared
-    default: "0.5"
+    description: The share of each run's operators that must be compared, besides every result
+    default: "0"
   wheel:
     description: Path or URL of a numtrace wheel. Without it, numtrace is taken from PATH or built
     default: ""

@@ -8,39 +8,54 @@ add_library(numtrace_analyzer STATIC
   accept/rule_file.cpp
   accept/rules.cpp
   align/alignment.cpp
-  align/match_nodes.cpp
+  align/content_rules.cpp
   align/neighbours.cpp
-  align/sequence.cpp
+  align/node_matches.cpp
+  align/node_rules.cpp
+  align/term.cpp
+  attribute/attribution.cpp
+  attribute/cause_log.cpp
+  attribute/circumstances.cpp
+  attribute/coverage.cpp
+  attribute/describe.cpp
+  attribute/diagnosis.cpp
+  attribute/lineage.cpp
+  attribute/lone_results.cpp
+  attribute/noise.cpp
+  attribute/program_reads.cpp
+  attribute/region.cpp
+  attribute/spread.cpp
+  attribute/unpaired.cpp
   compare.cpp
-  conclude.cpp
+  conclude/conclude.cpp
+  conclude/doubts.cpp
+  conclude/repeats.cpp
+  conclude/statistics.cpp
+  conclude/tally.cpp
+  correspond/outline.cpp
+  correspond/plan.cpp
   distance.cpp
-  doubts.cpp
   exact_figures.cpp
-  judge/allowance.cpp
+  graph/build.cpp
+  graph/graph.cpp
+  graph/samples.cpp
+  graph/vocabulary.cpp
+  graph/windows.cpp
   judge/arguments.cpp
-  judge/blame.cpp
-  judge/cause_tracker.cpp
-  judge/causes.cpp
-  judge/coverage.cpp
-  judge/describe.cpp
-  judge/elementwise_models.cpp
-  judge/flip_models.cpp
   judge/judge.cpp
-  judge/models.cpp
-  judge/noise.cpp
-  judge/normalising_models.cpp
-  judge/propagation.cpp
-  judge/region.cpp
-  judge/statistics.cpp
-  judge/summing_models.cpp
-  load/graph.cpp
-  load/operator_table.cpp
-  load/samples.cpp
-  load/vocabulary.cpp
-  load/windows.cpp
+  keys.cpp
+  models/allowance.cpp
+  models/elementwise_models.cpp
+  models/flip_models.cpp
+  models/models.cpp
+  models/normalising_models.cpp
+  models/propagation.cpp
+  models/summing_models.cpp
+  operators.cpp
   parts.cpp
   replicas.cpp
   report/advice.cpp
+  report/doubt_wording.cpp
   report/escaping.cpp
   report/html/overview.cpp
   report/html/page.cpp
@@ -51,6 +66,7 @@ add_library(numtrace_analyzer STATIC
   report/text.cpp
   report/wording.cpp
   result.cpp
+  sequence.cpp
 )
 add_subdirectory(report/html)
 # Results are built with designated initialisers that leave the other members at their defaults.

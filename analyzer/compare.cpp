@@ -1,119 +1,133 @@
 #include "analyzer/compare.h"
 
+#include <algorithm>
 #include <atomic>
 #include <future>
-#include <map>
+#include <numeric>
 
-#include "analyzer/conclude.h"
+#include "analyzer/conclude/conclude.h"
+#include "analyzer/conclude/tally.h"
 #include "analyzer/exact_figures.h"
-#include "analyzer/load/samples.h"
+#include "analyzer/graph/windows.h"
 
 namespace numtrace {
 namespace {
 
-using Sources = Both<TraceSource*>;
-
-// Processes go together by attempt, rank, and order within the rank.
-std::vector<ProcessComparison> pair_processes(const Sources& sources) {
-  std::map<std::tuple<uint32_t, uint32_t, size_t>, ProcessComparison> pairs;
-  for (size_t side = 0; side < 2; ++side) {
-    const std::vector<Process>& processes = sources[side]->run().processes;
-    std::map<std::pair<uint32_t, uint32_t>, size_t> seen;
-    for (size_t index = 0; index < processes.size(); ++index) {
-      const Process& process = processes[index];
-      const bool left_out = has_gap(process, GapKind::unselected);
-      if (process.op_count == 0 && !left_out) continue;
-      const size_t ordinal = seen[{process.attempt, process.rank}]++;
-      pairs[{process.attempt, process.rank, ordinal}].processes[side] = index;
-    }
-  }
-  std::vector<ProcessComparison> list;
-  for (auto& [key, pair] : pairs) list.push_back(std::move(pair));
-  return list;
-}
-
 std::optional<ExactFigures> exact_figures_of(const Sources& sources, const Both<size_t>& processes,
-                                             const Graphs& graphs, const Pair& pair) {
+                                             const Checks& checks, const Check& check) {
   Both<SnapshotId> ids{};
   for (size_t side = 0; side < 2; ++side)
-    ids[side] = graphs[side]->value(pair.tensor[side]).snapshot;
-  if (ids[0] == kNone || ids[1] == kNone || pair.distance.size_differs) return std::nullopt;
+    ids[side] = checks.graphs[side]->value(check.tensor(side)).snapshot;
+  if (ids[0] == kNone || ids[1] == kNone || check.measured.size_differs) return std::nullopt;
   const auto a = sources[0]->snapshot(processes[0], ids[0]);
   const auto b = sources[1]->snapshot(processes[1], ids[1]);
-  return compare_snapshots({a, graphs[0]->tensors[pair.tensor[0]].dtype},
-                           {b, graphs[1]->tensors[pair.tensor[1]].dtype},
-                           graphs[0]->sizes(pair.tensor[0]));
+  return compare_snapshots({a, checks.tensor(check, 0).dtype}, {b, checks.tensor(check, 1).dtype},
+                           checks.graphs[0]->sizes(check.tensor(0)));
 }
 
-void compare_processes(const Sources& sources, const CompareOptions& options,
-                       ProcessComparison& job) {
-  if (!job.is_paired()) return;
-  const Both<size_t> index{*job.processes[0], *job.processes[1]};
-  const Both<const Process*> processes{&sources[0]->run().processes[index[0]],
-                                       &sources[1]->run().processes[index[1]]};
-  job.plan = plan_windows(processes, options.window_ops);
-  Both<Vocabulary> words{Vocabulary(*processes[0]), Vocabulary(*processes[1])};
-  const Both<uint32_t> samples{stated_samples(*processes[0]), stated_samples(*processes[1])};
-  job.by_samples = samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0;
-  JudgeSetup setup{.processes = index,
-                   .noise = options.noise,
-                   .observer = options.observer,
-                   .rules = options.rules,
-                   .on_pair = options.on_pair,
-                   .exact_figures = [&](const Graphs& graphs, const Pair& pair) {
-                     return exact_figures_of(sources, index, graphs, pair);
-                   }};
-  JudgeMemory memory;
-  uint32_t next_step = 0;
-  for (const Both<OpRange>& window : job.plan.windows) {
-    Both<Window> rows{sources[0]->read(index[0], window[0].begin, window[0].end),
-                      sources[1]->read(index[1], window[1].begin, window[1].end)};
-    if (job.by_samples) keep_common_samples({&words[0], &words[1]}, rows);
-    const Graph a(words[0], std::move(rows[0]));
-    const Graph b(words[1], std::move(rows[1]));
-    job.modes[0].observe(a.window);
-    job.modes[1].observe(b.window);
-    const Graphs graphs{&a, &b};
-    for (const Operator& op : a.window.ops) {
-      setup.starts_midway |= op.step > next_step;
-      next_step = op.step + 1;
-    }
-    Alignment alignment = align(graphs);
-    if (options.observer != nullptr) options.observer->aligned(graphs, alignment);
-    judge_window(graphs, alignment, setup, memory, job.judgement);
-    for (Vocabulary& vocabulary : words) vocabulary.forget_fields();
-    if (options.on_progress) options.on_progress(window[0].size() + window[1].size());
+void leave_out(Coverage& coverage, uint64_t ops, WhyUncompared why) {
+  if (ops == 0) return;
+  coverage.ops += ops;
+  (why == WhyUncompared::unselected ? coverage.skipped : coverage.one_sided) += ops;
+  coverage.uncompared.push_back({.op = "any", .why = why, .count = ops});
+}
+
+UnitResult lone_unit(const Sources& sources, const Unit& unit) {
+  UnitResult result;
+  const size_t side = unit.processes[0].empty() ? 1 : 0;
+  const Process& process = sources[side]->run().processes[unit.processes[side][0]];
+  leave_out(result.coverage[side], process.op_count, WhyUncompared::lone_process);
+  if (process.op_count > 0 && !unit.is_loader) result.lone_process = {side, process.rank};
+  return result;
+}
+
+UnitResult compare_unit(const Sources& sources, const Unit& unit, const CompareOptions& options) {
+  if (!unit.is_paired()) return lone_unit(sources, unit);
+  const Both<size_t> processes{unit.processes[0][0], unit.processes[1][0]};
+  Schedule schedule = plan_rounds(sources, processes);
+  Windows windows(sources, processes, std::move(schedule.rounds), options.window_ops);
+  UnitResult result{.first_extra_step = schedule.first_extra_step,
+                    .by_samples = windows.by_samples()};
+  const RowSinks sinks{[&](const Checks& checks, const Check& check) {
+                         return exact_figures_of(sources, processes, checks, check);
+                       },
+                       options.on_pair};
+  Judge judge(options.distances);
+  Attribution attribution(
+      {.processes = processes,
+       .has_model = unit.is_loader || calls_a_model(windows.words(0).process()) ||
+                    calls_a_model(windows.words(1).process()),
+       .is_loader = unit.is_loader,
+       .by_samples = result.by_samples,
+       .noise = options.noise},
+      sinks.exact_figures);
+  while (windows.advance()) {
+    const Graphs graphs = windows.graphs();
+    const Checks checks = judge.check(graphs, align(graphs));
+    tally_window(checks, attribution.add_window(checks, windows.follows_unrecorded()), sinks,
+                 result);
+    if (options.on_checks) options.on_checks(processes, checks);
+    if (options.on_progress)
+      options.on_progress(graphs[0]->window.ops.size() + graphs[1]->window.ops.size());
   }
+  tally_causes(attribution, windows.words(0), options.rules, result);
+  for (size_t side = 0; side < 2; ++side) {
+    leave_out(result.coverage[side], schedule.unselected_ops[side], WhyUncompared::unselected);
+  }
+  return result;
 }
 
-std::vector<ProcessComparison> compare_share(const Sources& sources,
-                                             const CompareOptions& options) {
-  std::vector<ProcessComparison> jobs = pair_processes(sources);
+std::vector<UnitResult> compare_units(const Sources& sources, std::span<const Unit> units,
+                                      const CompareOptions& options) {
+  std::vector<UnitResult> results(units.size());
   std::atomic<size_t> next = 0;
   const auto work = [&] {
-    for (size_t job = next++; job < jobs.size(); job = next++) {
-      if (options.share.includes(job)) compare_processes(sources, options, jobs[job]);
+    for (size_t unit = next++; unit < units.size(); unit = next++) {
+      results[unit] = compare_unit(sources, units[unit], options);
     }
   };
   std::vector<std::future<void>> helpers;
-  const bool in_order = options.on_pair || options.observer != nullptr;
-  const size_t threads = in_order ? 1 : std::min<size_t>(options.threads, jobs.size());
+  const bool in_order = options.on_pair || options.on_checks;
+  const size_t threads = in_order ? 1 : std::min<size_t>(options.threads, units.size());
   while (helpers.size() + 1 < threads) helpers.push_back(std::async(std::launch::async, work));
   work();
   for (std::future<void>& helper : helpers) helper.get();
-  return jobs;
+  return results;
+}
+
+// Each task takes a run of consecutive units.
+std::span<const Unit> units_of_task(std::span<const Unit> units, size_t task, size_t tasks) {
+  const size_t first = units.size() * task / tasks;
+  return units.subspan(first, units.size() * (task + 1) / tasks - first);
 }
 
 }  // namespace
 
 void compare_for_another_task(TraceSource& a, TraceSource& b, const CompareOptions& options) {
-  hand_in_part(options.share, compare_share({&a, &b}, options));
+  const Sources sources{&a, &b};
+  const Share& share = options.share;
+  const std::vector<Unit> units = plan_units(sources);
+  hand_in_part(part_path(share, share.task, {&a.run(), &b.run()}),
+               compare_units(sources, units_of_task(units, share.task, share.tasks), options));
 }
 
 Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
-  std::vector<ProcessComparison> jobs = compare_share({&a, &b}, options);
-  gather_parts(options.share, jobs);
-  return conclude({&a.run(), &b.run()}, jobs, options.min_coverage);
+  using Clock = std::chrono::steady_clock;
+  const Sources sources{&a, &b};
+  const Share& share = options.share;
+  const Clock::time_point start = Clock::now();
+  const std::vector<Unit> units = plan_units(sources);
+  std::vector<UnitResult> results =
+      compare_units(sources, units_of_task(units, 0, share.tasks), options);
+  // The others have as much to do. What is not in by then is compared here, so no task is needed.
+  const Clock::time_point deadline = Clock::now() + (Clock::now() - start) + share.patience;
+  for (size_t task = 1; task < share.tasks; ++task) {
+    std::optional<std::vector<UnitResult>> part =
+        take_part(part_path(share, task, {&a.run(), &b.run()}), deadline);
+    if (!part) part = compare_units(sources, units_of_task(units, task, share.tasks), options);
+    std::ranges::move(*part, std::back_inserter(results));
+  }
+  return conclude({&a.run(), &b.run()}, results, options.min_coverage);
 }
 
 }  // namespace numtrace

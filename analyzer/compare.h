@@ -4,18 +4,17 @@
 #include <functional>
 
 #include "analyzer/accept/rules.h"
-#include "analyzer/judge/noise.h"
+#include "analyzer/attribute/noise.h"
+#include "analyzer/judge/judge.h"
 #include "analyzer/parts.h"
 #include "analyzer/result.h"
 #include "collector/trace_file.h"
 
 namespace numtrace {
 
-class WindowObserver;
-
 struct CompareOptions {
-  // The share of each run's operators, setup aside, that must be compared for a match.
-  double min_coverage = 0.5;
+  // The share of each run's operators, setup aside, that must be compared, on top of every result.
+  double min_coverage = 0;
   std::vector<AcceptRule> rules;
   uint32_t window_ops = 50'000;
   unsigned threads = 1;
@@ -24,8 +23,9 @@ struct CompareOptions {
   const Noise* noise = nullptr;
   // Called for every compared output, in order. Setting it keeps the work on one thread.
   std::function<void(const PairRow&)> on_pair;
-  // Setting it keeps the work on one thread, too.
-  WindowObserver* observer = nullptr;
+  // Called with each window's finished checks, and the two processes. The same holds for it.
+  std::function<void(const Both<size_t>&, const Checks&)> on_checks;
+  const DistanceSource* distances = nullptr;
   // Called with the number of operators just finished, from any thread.
   std::function<void(uint64_t)> on_progress;
 };

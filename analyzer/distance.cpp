@@ -1,16 +1,29 @@
 #include "analyzer/distance.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+
+#include "analyzer/tolerances.h"
 
 namespace numtrace {
 namespace {
 
-constexpr double kMaskSumScale = 0x1p64;
+// A mask that hides everything, or that is no larger than what it hides, is no mask.
+bool masks_are_data(const Fingerprint& fingerprint) {
+  return fingerprint.mask_count > 0 && (fingerprint.mask_count == fingerprint.count ||
+                                        largest_magnitude(fingerprint) > tolerance::kLargeData);
+}
 
-// Next to ordinary values this large, the ones below the mask threshold are data too.
-bool masks_are_data(const Fingerprint& print) { return largest_magnitude(print) > 1e7; }
+// The norm of the mask values if they were all equal, kept small enough to be squared.
+double mask_norm(const Fingerprint& fingerprint) {
+  constexpr double kMaskSumScale = 0x1p64;
+  constexpr double kLargest = 1e60;
+  if (fingerprint.mask_count == 0) return 0;
+  const double root = std::sqrt(static_cast<double>(fingerprint.mask_count));
+  return std::min(std::abs(fingerprint.mask_sum) / root * kMaskSumScale, kLargest);
+}
 
 bool same_nonfinite(const Fingerprint& a, const Fingerprint& b) {
   if (a.nonfinite_hash == b.nonfinite_hash) return true;
@@ -30,28 +43,43 @@ double count_changed(const Fingerprint& a, const Fingerprint& b, double absolute
 
 }  // namespace
 
-bool is_ordinary(const Fingerprint& print, double element) {
-  return std::isfinite(element) && (print.mask_count == 0 || element >= std::min(print.min, 0.0));
+bool is_ordinary(const Fingerprint& fingerprint, double element) {
+  return std::isfinite(element) &&
+         (fingerprint.mask_count == 0 || element >= std::min(fingerprint.min, 0.0));
 }
 
-double norm_of(const Fingerprint& print) {
-  if (std::isfinite(print.sum_squares)) return std::sqrt(print.sum_squares);
-  return largest_magnitude(print);
+double norm_of(const Fingerprint& fingerprint) {
+  const double ordinary = std::isfinite(fingerprint.sum_squares)
+                              ? std::sqrt(fingerprint.sum_squares)
+                              : largest_magnitude(fingerprint);
+  return masks_are_data(fingerprint) ? std::hypot(ordinary, mask_norm(fingerprint)) : ordinary;
 }
 
-double largest_magnitude(const Fingerprint& print) {
-  return std::max(std::abs(print.min), std::abs(print.max));
+bool holds_integers(const Fingerprinted& tensor) {
+  const Fingerprint& fingerprint = tensor.fingerprint;
+  const auto is_integer = [](double number) { return number == std::trunc(number); };
+  return fingerprint.mask_count == 0 &&
+         std::ranges::all_of(std::array{fingerprint.min, fingerprint.max, fingerprint.min_magnitude,
+                                        fingerprint.sum, fingerprint.sum_squares},
+                             is_integer) &&
+         largest_magnitude(fingerprint) * unit_roundoff(tensor.dtype) < 1.0 / 16;
 }
 
-double standard_deviation(const Fingerprint& print) {
-  const double count = std::max(1.0, static_cast<double>(print.count));
-  const double mean = print.sum / count;
-  return std::sqrt(std::max(0.0, print.sum_squares / count - mean * mean));
+bool is_coarse(DType dtype) { return is_floating(dtype) && dtype_info(dtype).precision < 16; }
+
+double largest_magnitude(const Fingerprint& fingerprint) {
+  return std::max(std::abs(fingerprint.min), std::abs(fingerprint.max));
 }
 
-Distance measure(const Tensor& a, const Tensor& b) {
-  const Fingerprint& x = *a.print;
-  const Fingerprint& y = *b.print;
+double standard_deviation(const Fingerprint& fingerprint) {
+  const double count = std::max(1.0, static_cast<double>(fingerprint.count));
+  const double mean = fingerprint.sum / count;
+  return std::sqrt(std::max(0.0, fingerprint.sum_squares / count - mean * mean));
+}
+
+Distance measure(const Fingerprinted& a, const Fingerprinted& b, bool masks_count) {
+  const Fingerprint& x = a.fingerprint;
+  const Fingerprint& y = b.fingerprint;
   Distance distance{.norm = std::max(norm_of(x), norm_of(y))};
   if (x.count == y.count && x.hash == y.hash && a.dtype == b.dtype) return distance;
   distance.identical = false;
@@ -76,10 +104,11 @@ Distance measure(const Tensor& a, const Tensor& b) {
   distance.norm = std::max(distance.norm, distance.absolute / 2);
   distance.nonfinite_differs = !same_nonfinite(x, y);
   distance.mask_differs = x.mask_hash != y.mask_hash;
-  if (x.mask_count > 0 && (masks_are_data(x) || masks_are_data(y))) {
-    const double per_element = kMaskSumScale / std::sqrt(static_cast<double>(x.mask_count));
-    distance.absolute += std::abs(x.mask_sum - y.mask_sum) * per_element;
-    distance.norm += std::abs(x.mask_sum) * per_element;
+  const bool both_have_masks = x.mask_count > 0 && x.mask_count == y.mask_count;
+  if (masks_are_data(x) || masks_are_data(y) || (masks_count && both_have_masks)) {
+    const double gap = std::abs(mask_norm(x) - mask_norm(y));
+    distance.absolute += gap;
+    if (gap > 0) distance.norm = std::max({distance.norm, mask_norm(x), mask_norm(y)});
   }
   const bool exact = !is_floating(a.dtype) && !is_floating(b.dtype);
   if (exact && (a.dtype == b.dtype || distance.absolute > 0)) {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "analyzer/load/graph.h"
+#include "trace/fingerprint/fingerprint.h"
 
 namespace numtrace {
 
@@ -29,14 +29,28 @@ struct Distance {
   }
 };
 
-// Both must have been read.
-Distance measure(const Tensor& a, const Tensor& b);
+// A fingerprint with the type of its tensor.
+struct Fingerprinted {
+  const Fingerprint& fingerprint;
+  DType dtype;
+};
+
+// Large negative numbers are taken for a mask, and so for all alike, where they stand beside far
+// smaller ones. With `masks_count`, their values are compared wherever both tensors have them.
+Distance measure(const Fingerprinted& a, const Fingerprinted& b, bool masks_count = false);
 
 // For tensors stored whole, which hold their NaN, inf and mask values in place.
-bool is_ordinary(const Fingerprint& print, double element);
+bool is_ordinary(const Fingerprint& fingerprint, double element);
 
-double norm_of(const Fingerprint& print);
-double largest_magnitude(const Fingerprint& print);
-double standard_deviation(const Fingerprint& print);
+// Whether every element seems to be an integer that the type holds exactly.
+bool holds_integers(const Fingerprinted& tensor);
+
+// Rounds to 16 bits or fewer.
+bool is_coarse(DType dtype);
+
+// These leave out the values of a mask.
+double norm_of(const Fingerprint& fingerprint);
+double largest_magnitude(const Fingerprint& fingerprint);
+double standard_deviation(const Fingerprint& fingerprint);
 
 }  // namespace numtrace

@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "analyzer/conclude.h"
 #include "trace/text.h"
 
 template <class T>
@@ -25,75 +23,85 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace numtrace {
 
 // A member left out here is missing from reports made in parts.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Difference, what, a, b)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resize, op, results, samples)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExactFigures::Element, index, a, b)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExactFigures, elements, differing, max_absolute, max_relative,
-                                   max_ulps, worst)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Place, op, module, source, range, phase, step, rank, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionSide::Member, id, address, kind, name, module,
-                                   generated_source)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionSide, process, members, output)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepError, step, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Acceptance, rule, reason)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, place, ops, modules, kernels, sides, input_error,
-                                   output_error, allowed_error, changed, differences, replay, note,
-                                   exact, occurrences, ranks, other_modules, by_step, accepted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PairRow, place, op_b, tensor, kernels_a, kernels_b, input_error,
-                                   error, allowed_error, identical, blamed, inherited, exact)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cause, finding, transfer, absolute_error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Coverage, ops, compared, one_sided, skipped, lost, work_ops,
-                                   work_compared, kernel_outputs, kernel_outputs_compared,
-                                   kernel_scratch)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoverageCounter, totals, uncompared)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepSummary, compared, differing, blind)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics::Step, summary, log_error_sum)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, allowances, by_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Judgement, findings, received, sent, harmless_flip, unused_draw,
-                                   first_harmless, unexplained, magnified, set_aside, first_resize,
-                                   snapshots, bits_differ, coverage, statistics)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WindowPlan, unselected_ops, first_extra_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Modes, compiled, replayed_graphs, steps_optimized)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProcessComparison, plan, modes, by_samples, judgement)
+#define NUMTRACE_PART NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+NUMTRACE_PART(Difference, what, a, b)
+NUMTRACE_PART(Resize, op, results, samples, position)
+NUMTRACE_PART(ExactFigures::Element, index, a, b)
+NUMTRACE_PART(ExactFigures, elements, differing, max_absolute, max_relative, max_ulps, worst)
+NUMTRACE_PART(Place, op, module, source, range, phase, step, rank, position)
+NUMTRACE_PART(RegionSide::Member, id, address, kind, name, module, generated_source)
+NUMTRACE_PART(RegionSide, process, members, output)
+NUMTRACE_PART(StepError, step, error)
+NUMTRACE_PART(Acceptance, rule, reason)
+NUMTRACE_PART(Use, op, module, argument, parameter)
+NUMTRACE_PART(Finding, kind, place, ops, modules, kernels, sides, input_error, output_error,
+              allowed_error, changed, differences, replay, hint, use, exact, occurrences, ranks,
+              other_modules, by_step, accepted)
+NUMTRACE_PART(PairRow, place, op_b, tensor, kernels_a, kernels_b, input_error, error, allowed_error,
+              identical, blamed, inherited, exact)
+NUMTRACE_PART(Cause, finding, is_secondary, is_data, transfer, absolute_error)
+NUMTRACE_PART(Sent, error, senders, has_other_data)
+NUMTRACE_PART(UncomparedOp, op, module, why, detail, count)
+NUMTRACE_PART(Coverage, ops, compared, one_sided, skipped, lost, work_ops, work_compared,
+              kernel_outputs, kernel_outputs_compared, kernel_scratch, uncompared)
+NUMTRACE_PART(StepSummary, compared, differing, blind)
+NUMTRACE_PART(Statistics::Step, summary, log_error_sum, blind_after_cause)
+NUMTRACE_PART(Statistics, allowances, by_step)
+NUMTRACE_PART(Modes, compiled, replayed_graphs)
+namespace doubt {
+NUMTRACE_PART(LoneProcess, side, rank)
+NUMTRACE_PART(LoneResult, side, place, count)
+NUMTRACE_PART(UnreadResult, place, reason)
+NUMTRACE_PART(Unjudged, place, error, reason)
+NUMTRACE_PART(Magnified, place, error)
+}  // namespace doubt
+namespace remark {
+NUMTRACE_PART(UnusedData, place, is_drawn)
+NUMTRACE_PART(LastUpdate, step)
+NUMTRACE_PART(SetAside, place)
+NUMTRACE_PART(HarmlessFlip, place)
+}  // namespace remark
+NUMTRACE_PART(UnitResult, findings, secondary, received, sent, lone_process, first_extra_step,
+              lone_results, unread_result, unjudged, magnified, resize, is_work_resized,
+              unused_data, last_update, set_aside, harmless_flip, by_samples, bits_differ, modes,
+              first_harmless, snapshots, coverage, statistics)
+#undef NUMTRACE_PART
 
-namespace {
-
-std::filesystem::path part_path(const Share& share, size_t task) {
-  return share.folder /
-         fmt::format("diff-{:016x}-{}-of-{}.part", hash_text(share.job), task, share.tasks);
+std::string identity_of(const Run& run) {
+  nlohmann::json facts{run.manifest};
+  for (const Process& process : run.processes)
+    facts.push_back({process.manifest, process.op_count});
+  return facts.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-}  // namespace
+std::filesystem::path part_path(const Share& share, size_t task, const Both<const Run*>& runs) {
+  const std::string job =
+      NUMTRACE_VERSION + identity_of(*runs[0]) + identity_of(*runs[1]) + share.options;
+  return share.folder /
+         fmt::format("diff-{:016x}-{}-of-{}.part", hash_text(job), task, share.tasks);
+}
 
-void hand_in_part(const Share& share, const std::vector<ProcessComparison>& comparisons) {
-  auto part = nlohmann::json::array();
-  for (size_t index = share.task; index < comparisons.size(); index += share.tasks) {
-    part.push_back(comparisons[index]);
-  }
-  const std::filesystem::path path = part_path(share, share.task);
+void hand_in_part(const std::filesystem::path& path, const std::vector<UnitResult>& results) {
   const std::string draft = path.string() + ".new";
   std::ofstream file(draft, std::ios::binary);
-  nlohmann::json::to_cbor(part, file);
+  nlohmann::json::to_cbor(results, file);
   file.close();
   if (!file) throw std::runtime_error("cannot write " + draft + ": " + error_text(errno));
   std::filesystem::rename(draft, path);
 }
 
-void gather_parts(const Share& share, std::vector<ProcessComparison>& comparisons) {
-  for (size_t task = 1; task < share.tasks; ++task) {
-    const std::filesystem::path path = part_path(share, task);
-    // If that task has failed, the launcher ends this one.
-    while (!std::filesystem::exists(path))
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    try {
-      const auto part = nlohmann::json::from_cbor(read_file(path));
-      for (size_t index = task; index < comparisons.size(); index += share.tasks) {
-        part.at(index / share.tasks).get_to(comparisons[index]);
-      }
-    } catch (const nlohmann::json::exception& error) {
-      throw std::runtime_error(path.string() + " is damaged: " + error.what());
-    }
-    std::filesystem::remove(path);
+std::optional<std::vector<UnitResult>> take_part(const std::filesystem::path& path,
+                                                 std::chrono::steady_clock::time_point deadline) {
+  while (!std::filesystem::exists(path)) {
+    if (std::chrono::steady_clock::now() > deadline) return std::nullopt;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  const std::string bytes = read_file(path);
+  std::filesystem::remove(path);
+  try {
+    return nlohmann::json::from_cbor(bytes).get<std::vector<UnitResult>>();
+  } catch (const nlohmann::json::exception& error) {
+    throw std::runtime_error(path.string() + " is damaged: " + error.what());
   }
 }
 

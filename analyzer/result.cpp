@@ -9,8 +9,9 @@ std::string_view name_of(Verdict verdict) {
 }
 
 std::string_view name_of(FindingKind kind) {
-  constexpr std::string_view kNames[] = {"introduced", "nonfinite", "argument", "input",
-                                         "random",     "amplified", "replica"};
+  constexpr std::string_view kNames[] = {"introduced", "nonfinite", "argument",
+                                         "input",      "random",    "amplified",
+                                         "replica",    "cast",      "uncompared"};
   return kNames[static_cast<size_t>(kind)];
 }
 

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/doubt.h"
+#include "analyzer/place.h"
 #include "analyzer/proof.h"
 #include "trace/records.h"
 
@@ -23,7 +25,9 @@ enum class FindingKind : uint8_t {
   input,
   random,
   amplified,
-  replica
+  replica,
+  cast,
+  uncompared,  // Only among the accepted findings: otherwise it is a doubt.
 };
 
 std::string_view name_of(Verdict verdict);
@@ -34,13 +38,6 @@ struct Difference {
   std::string what;
   std::string a;
   std::string b;
-};
-
-struct Resize {
-  std::string op;
-  std::array<std::string, 2> results;  // "float32[4, 16]"
-  // If the sizes differ in one dimension only: those sizes, which may be batch sizes.
-  std::array<int64_t, 2> samples{};
 };
 
 // A tensor's absolute differences, as a matrix whose columns are its last dimension. That is
@@ -68,18 +65,6 @@ struct ExactFigures {
   DifferenceMap map;
 };
 
-// Where in the runs something is.
-struct Place {
-  std::string op;
-  std::string module;
-  std::string source;
-  std::string range;  // NVTX
-  Phase phase = Phase::setup;
-  uint32_t step = 0;
-  uint32_t rank = 0;
-  OpId position = 0;  // In run A, where it has a part there.
-};
-
 // One run's share of a blamed region.
 struct RegionSide {
   struct Member {
@@ -93,6 +78,8 @@ struct RegionSide {
   size_t process = 0;
   std::vector<Member> members;  // In the order they ran.
   ValueId output = kNone;       // The value in which the error showed.
+  std::vector<uint64_t>
+      sites;  // Sorted: Graph::site of the tensors that hold it, wherever it recurs.
 };
 
 struct StepError {
@@ -108,6 +95,17 @@ struct Acceptance {
   bool operator==(const Acceptance&) const = default;
 };
 
+// What a report should add about a finding.
+enum class Hint : uint8_t { none, unknown_type, reads_other_data, gradient_not_reduced };
+
+// The first operator of a model that data, or a parameter, is given to.
+struct Use {
+  std::string op;
+  std::string module;
+  std::string argument;
+  std::string parameter;  // "layers.0.weight", where the argument tells.
+};
+
 struct Finding {
   FindingKind kind = FindingKind::introduced;
   Place place;  // Of the first occurrence.
@@ -121,7 +119,9 @@ struct Finding {
   uint64_t changed = 0;                 // Of an integer result: roughly how many elements differ.
   std::vector<Difference> differences;  // In arguments, layout, settings or launches.
   std::optional<uint32_t> replay;       // Of a CUDA graph, counted from 0.
-  std::string note;
+  Hint hint = Hint::none;
+  std::optional<Use> use;
+  std::array<uint32_t, 2> compared_ranks{};  // Of a replica: those that stand for A and B.
   std::optional<ExactFigures> exact;
   std::optional<Acceptance> accepted;
   std::optional<Proof> proof;
@@ -146,10 +146,24 @@ struct PairRow {
   std::optional<ExactFigures> exact;
 };
 
+enum class WhyUncompared : uint8_t {
+  lost,
+  other_size,
+  no_counterpart,
+  unjudged,
+  not_read,
+  unselected,
+  lone_process,
+  scratch_buffer,
+  through_consumers,
+  lone_kernel_output,
+};
+
 struct UncomparedOp {
   std::string op;
   std::string module;
-  std::string reason;
+  WhyUncompared why = WhyUncompared::no_counterpart;
+  std::string detail;  // The recorder's reason for not reading it.
   uint64_t count = 0;
 };
 
@@ -195,12 +209,14 @@ struct RunSummary {
 struct Result {
   Verdict verdict = Verdict::inconclusive;
   std::array<RunSummary, 2> runs;
-  bool from_reruns = false;          // `prove` has been at work.
-  std::vector<Finding> findings;     // Root causes, the most likely first.
-  std::vector<Finding> accepted;     // With no bearing on the verdict.
-  std::vector<std::string> doubts;   // Each keeps the runs from being called a match.
-  std::vector<std::string> remarks;  // Worth knowing, with no bearing on the verdict.
-  bool incomplete = false;  // Some doubt is not just a consequence of the runs having parted.
+  bool from_reruns = false;       // `prove` has been at work.
+  std::vector<Finding> findings;  // Root causes, the most likely first.
+  std::vector<Finding> accepted;  // With no bearing on the verdict.
+  std::vector<Doubt> doubts;      // Each keeps the runs from being called a match.
+  std::vector<Remark> remarks;    // With no bearing on the verdict.
+  // Sorted: Graph::site of B's tensors that differ only because the runs take other routes to one
+  // result.
+  std::vector<uint64_t> detours;
   std::optional<PairRow> first_harmless;
   std::vector<PairRow> snapshots;  // Pairs with exact figures.
   std::vector<Difference> manifest_differences;

@@ -36,18 +36,14 @@ Share share_of_job(const std::string& folder, const Arguments& arguments) {
         "--parts needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS: start it with "
         "torchrun or srun");
   }
-  std::string job = arguments.operands[0] + '\n' + arguments.operands[1];
-  for (const char* name : {"TORCHELASTIC_RUN_ID", "MASTER_PORT", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
-    job += '\n' + environment_variable(name);
-  }
+  const auto rules = arguments.value("accept");
   std::filesystem::create_directories(folder);
-  return {*task, *tasks, folder, job};
+  return {*task, *tasks, folder, rules ? *rules + read_file(*rules) : ""};
 }
 
-Noise measure_noise(TraceSource& baseline, const std::string& second_baseline) {
+Noise measure_noise(TraceSource& baseline, TraceSource& second) {
   Noise noise;
-  const auto second = open_trace(second_baseline);
-  compare(baseline, *second, {.on_pair = [&](const PairRow& row) { noise.observe(row); }});
+  compare(baseline, second, {.on_pair = [&](const PairRow& row) { noise.observe(row); }});
   return noise;
 }
 
@@ -67,7 +63,9 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
   refuse_outdated(arguments.operands);
   Noise noise;
   if (const auto second_baseline = arguments.value("noise")) {
-    noise = measure_noise(*a, *second_baseline);
+    const auto second = open_trace(*second_baseline);
+    noise = measure_noise(*a, *second);
+    options.share.options += identity_of(second->run());
     options.noise = &noise;
   }
   if (options.share.task != 0) {
@@ -82,11 +80,7 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
     options.on_progress = [&](uint64_t ops) { progress.advance(ops); };
   }
   Result result = reports.compare(*a, *b, options);
-  if (options.noise != nullptr) {
-    result.remarks.push_back(
-        fmt::format("kernels that differ between the two baselines, and are allowed as much: {}",
-                    noise.kernels()));
-  }
+  if (options.noise != nullptr) result.remarks.emplace_back(remark::NoisyKernels{noise.kernels()});
   return result;
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/html/page.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/junit.h"
@@ -50,7 +51,8 @@ std::vector<Flag> Reports::with_flags(std::vector<Flag> own) {
        {"markdown", "FILE", "also write it as Markdown, for a job summary or a comment"},
        {"accept", "FILE", "accept the known differences in this TOML file"},
        {"fail-on", "LEVEL", "exit with 1 from difference, amplified (default) or diverged on"},
-       {"min-coverage", "SHARE", "be inconclusive if less of a run is compared (default 0.5)"}});
+       {"min-coverage", "SHARE",
+        "also be inconclusive if a smaller share of the operators is compared"}});
   return own;
 }
 
@@ -77,9 +79,8 @@ Result Reports::compare(TraceSource& a, TraceSource& b, CompareOptions options) 
     };
   }
   Result result = numtrace::compare(a, b, options);
-  for (const std::string& warning : unused_rules(rules_, result)) {
-    notify("warning: " + warning);
-    result.remarks.push_back(warning);
+  for (const remark::UnusedRule& unused : unused_rules(rules_, result)) {
+    notify("warning: " + sentence(result.remarks.emplace_back(unused)));
   }
   return result;
 }

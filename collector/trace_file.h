@@ -84,12 +84,16 @@ struct Window {
   std::vector<Fingerprint> fingerprints;
 };
 
+inline constexpr uint8_t kManyReaders = UINT8_MAX;
+
 // Where the analyzer gets its rows from: a file, or memory in tests.
 class TraceSource {
  public:
   virtual ~TraceSource() = default;
   [[nodiscard]] virtual const Run& run() const = 0;
   virtual Window read(size_t process, OpId begin, OpId end) = 0;
+  // For each value of the process, how many inputs list it as a writer, up to kManyReaders.
+  virtual std::vector<uint8_t> reader_counts(size_t process) = 0;
   // A value's elements in row-major order, in its own dtype.
   virtual std::vector<std::byte> snapshot(size_t process, SnapshotId snapshot) = 0;
 };

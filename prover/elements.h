@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "analyzer/both.h"
 #include "analyzer/distance.h"
 #include "trace/dtype.h"
 

@@ -1,39 +1,27 @@
 #include "prover/lockstep.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <set>
 #include <stdexcept>
 
 #include "analyzer/compare.h"
+#include "prover/repetition.h"
 #include "trace/number_set.h"
 
 namespace numtrace {
 namespace {
 
-// The models allow for inputs and intermediates that were rounded differently. One operator on the
-// same inputs has none of the first, and in 16-bit types computes the second in float32.
-constexpr double kSameWorkLeniency = 0.1;
-
-class LockstepSurvey final : public WindowObserver {
+class LockstepSurvey {
  public:
-  explicit LockstepSurvey(const std::string& steps)
-      : steps_(steps.empty() ? NumberSet() : NumberSet::parse(steps)) {}
+  LockstepSurvey(const std::string& steps, std::span<const uint64_t> detours)
+      : steps_(steps.empty() ? NumberSet() : NumberSet::parse(steps)), detours_(detours) {}
 
-  void judged(const JudgedWindow& window) override {
-    const Graph& b = *window.graphs[1];
-    // Drift makes a detour look like any other difference, so it is remembered from before.
-    for (const Pair& pair : window.alignment.pairs) {
-      if (is_detour(window, pair)) detours_.insert(site_of(b, pair.tensor[1]));
-    }
-    note_ids(window.graphs);
+  void read(const Both<size_t>& /*processes*/, const Checks& checks) {
+    const Graph& b = *checks.graphs[1];
+    note_ids(checks.graphs);
     std::vector<bool> replaced(b.tensors.size());
     for (Index tensor = 0; tensor < b.tensors.size(); ++tensor) {
-      if (!steps_.contains(b.node_of(tensor).op->step) || detours_.contains(site_of(b, tensor))) {
-        continue;
-      }
-      std::optional<Transfer> transfer = transfer_into(window, tensor);
+      if (!steps_.contains(b.node_of(tensor).op->step)) continue;
+      std::optional<Transfer> transfer = transfer_into(checks, tensor, detours_);
       const auto action = transfer ? action_for(b, tensor, *transfer, replaced) : std::nullopt;
       if (!transfer || !action) continue;
       transfer->action = *action;
@@ -84,12 +72,12 @@ class LockstepSurvey final : public WindowObserver {
   }
 
   NumberSet steps_;
-  std::set<uint64_t> detours_;
+  std::span<const uint64_t> detours_;
   Both<std::map<std::pair<uint32_t, uint64_t>, OpId>> ids_;  // By rank and address.
 };
 
 // Tells the judge which errors went no further, and how large they were exactly.
-class LockstepMeasure final : public WindowObserver {
+class LockstepMeasure final : public DistanceSource {
  public:
   LockstepMeasure(std::span<const Transfer> transfers, Both<const Rerun*> reruns)
       : reruns_(reruns) {
@@ -100,45 +88,24 @@ class LockstepMeasure final : public WindowObserver {
     }
   }
 
-  void aligned(const Graphs& graphs, Alignment& alignment) override {
-    for (Pair& pair : alignment.pairs) {
-      const ValueAddress b = address_of(*graphs[1], pair.tensor[1]);
-      const auto source = sources_.find(b);
-      if (source == sources_.end() || source->second != address_of(*graphs[0], pair.tensor[0])) {
-        continue;
-      }
-      pair.reset = reruns_[1]->was_replaced(b);
-      if (!pair.distance.identical && pair.distance.changed == 0) measure(source->second, b, pair);
+  [[nodiscard]] Measurement measure(const Graphs& graphs, const Pair& pair) const override {
+    const ValueAddress b = address_of(*graphs[1], pair.tensor(1));
+    const auto source = sources_.find(b);
+    if (source == sources_.end() || source->second != address_of(*graphs[0], pair.tensor(0))) {
+      return {pair.distance};
     }
-    for (Pair& pair : alignment.pairs) {
-      if (is_same_coarse_work(graphs, alignment, pair)) pair.leniency = kSameWorkLeniency;
-    }
+    Measurement measured{pair.distance, reruns_[1]->was_replaced(b)};
+    if (pair.distance.identical || pair.distance.changed > 0) return measured;
+    const auto ours = reruns_[0]->find(source->second);
+    const auto theirs = reruns_[1]->find(b);
+    if (!ours || !theirs) return measured;
+    const Distance exact = exact_distance(*ours, *theirs);
+    measured.distance.absolute = exact.absolute;
+    measured.distance.norm = std::max(pair.distance.norm, exact.norm);
+    return measured;
   }
 
  private:
-  void measure(const ValueAddress& a, const ValueAddress& b, Pair& pair) const {
-    const auto ours = reruns_[0]->find(a);
-    const auto theirs = reruns_[1]->find(b);
-    if (!ours || !theirs) return;
-    const Distance exact = exact_distance(*ours, *theirs);
-    pair.distance.absolute = exact.absolute;
-    pair.distance.norm = std::max(pair.distance.norm, exact.norm);
-  }
-
-  static bool is_same_coarse_work(const Graphs& graphs, const Alignment& alignment,
-                                  const Pair& pair) {
-    const Graph& a = *graphs[0];
-    const Tensor& output = a.tensors[pair.tensor[0]];
-    const Node& node = a.nodes[output.node];
-    const auto is_same = [&](Index input) {
-      const Pair* given = alignment.pair(0, input);
-      return given != nullptr && (given->reset || given->distance.identical);
-    };
-    return output.is_output && is_coarse(output.dtype) && node.op->kind == OpKind::eager &&
-           alignment.partners[0][output.node] == graphs[1]->tensors[pair.tensor[1]].node &&
-           std::ranges::all_of(a.inputs(node), is_same);
-  }
-
   Both<const Rerun*> reruns_;
   std::map<ValueAddress, ValueAddress> sources_;
 };
@@ -146,8 +113,10 @@ class LockstepMeasure final : public WindowObserver {
 }  // namespace
 
 Result run_in_lockstep(Workshop& workshop) {
-  LockstepSurvey survey(workshop.steps);
-  const Result recorded = compare(*workshop.traces[0], *workshop.traces[1], {.observer = &survey});
+  const Result recorded = compare(*workshop.traces[0], *workshop.traces[1]);
+  LockstepSurvey survey(workshop.steps, recorded.detours);
+  compare(*workshop.traces[0], *workshop.traces[1],
+          {.on_checks = std::bind_front(&LockstepSurvey::read, &survey)});
   if (survey.transfers.empty()) {
     throw std::runtime_error("the traces have no tensors in common" +
                              (workshop.steps.empty() ? "" : " in steps " + workshop.steps));
@@ -158,10 +127,24 @@ Result run_in_lockstep(Workshop& workshop) {
     if (transfer.action == Action::replace_once_recorded) wishes[1].add(transfer.to);
   }
   const auto a = workshop.rerun_a("to save its tensors", std::move(wishes[0]));
+  // Lockstep changes B's numbers, so a rerun of its own must show that it is still the same
+  // program.
+  Repetition repetition = check_repetition(*workshop.traces[0], a->trace(), 'A');
+  if (repetition.is_close) {
+    const auto plain = workshop.rerun_b("to see that it repeats its trace", {}, {}, *a);
+    repetition = check_repetition(*workshop.traces[1], plain->trace(), 'B');
+  }
+  if (!repetition.is_close) {
+    return {.runs = recorded.runs,
+            .from_reruns = true,
+            .doubts = {doubt::NotRepeated{repetition.variation}},
+            .manifest_differences = recorded.manifest_differences,
+            .coverage = recorded.coverage};
+  }
   const auto b = workshop.rerun_b("in lockstep", std::move(wishes[1]), survey.transfers, *a);
 
-  LockstepMeasure measure(survey.transfers, {a.get(), b.get()});
-  Result result = compare(a->trace(), b->trace(), {.observer = &measure});
+  const LockstepMeasure measure(survey.transfers, {a.get(), b.get()});
+  Result result = compare(a->trace(), b->trace(), {.distances = &measure});
   result.runs = recorded.runs;
   result.manifest_differences = recorded.manifest_differences;
   result.snapshots.clear();
@@ -172,10 +155,9 @@ Result run_in_lockstep(Workshop& workshop) {
     finding.proof = {.kernel = true, .own_error = finding.output_error};
   }
   const size_t refused = b->count_refused(survey.transfers);
-  result.remarks.push_back(
-      fmt::format("in lockstep: B was given {} of A's tensors", survey.transfers.size() - refused));
+  result.remarks.emplace_back(remark::Lockstep{survey.transfers.size() - refused});
   if (refused > 0) {
-    result.doubts.push_back(fmt::format("{} of B's tensors could not be replaced", refused));
+    result.doubts.emplace_back(doubt::NotReplaced{refused});
     if (result.findings.empty()) result.verdict = Verdict::inconclusive;
   }
   return result;

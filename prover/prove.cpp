@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "analyzer/compare.h"
+#include "analyzer/conclude/repeats.h"
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
 #include "prover/referee.h"
 #include "prover/repetition.h"
@@ -42,7 +44,7 @@ bool shares_kernel(const Finding& known, const Finding& later) {
 class Investigation {
  public:
   Investigation(Workshop& workshop, Result& result)
-      : workshop_(workshop), result_(result), latest_(workshop.traces) {}
+      : workshop_(workshop), result_(result), latest_(workshop.traces), detours_(result.detours) {}
 
   bool run(size_t first) {
     Finding finding = result_.findings[first];
@@ -71,7 +73,7 @@ class Investigation {
 
   // All but the question of cause.
   bool examine(const Finding& finding, size_t index, Proof& proof) {
-    suspect_ = survey_suspect(*latest_[0], *latest_[1], finding);
+    suspect_ = survey_suspect(*latest_[0], *latest_[1], finding, detours_);
     Wishes wishes = sources_of(suspect_.inputs, tensors_of(suspect_.recipes[0]));
     wishes = sources_of(fixes_, sources_of(suspect_.outputs, std::move(wishes)));
     const auto a = workshop_.rerun_a("to save the suspect's tensors", std::move(wishes));
@@ -91,9 +93,11 @@ class Investigation {
     if (finding.kind == FindingKind::input) {
       proof.kernel = false;
       proof.account.emplace_back("kernel", "no: the data differ where they enter");
+      cause_lines_[index] = std::ssize(proof.account);
       return true;
     }
     isolate_kernel(finding, exact, b, proof);
+    cause_lines_[index] = std::ssize(proof.account);
     referee(workshop_, finding, suspect_.recipes, {a.get(), b.get()},
             workshop_.folder / fmt::format("finding-{}", index + 1), proof);
     return true;
@@ -133,11 +137,12 @@ class Investigation {
     for (int widenings = 0;; ++widenings) {
       keep(1, workshop_.rerun_b("with A's outputs", {}, fixes_, *reruns_[0]));
       Result rest = compare(*latest_[0], *latest_[1]);
+      detours_ = rest.detours;
       const auto again = std::ranges::find_if(rest.findings, [&](const Finding& later) {
         return is_same_fault(finding, later) || shares_kernel(finding, later);
       });
       if (again == rest.findings.end() || widenings == kMostWidenings ||
-          !add_fixes(survey_suspect(*latest_[0], *latest_[1], *again).outputs)) {
+          !add_fixes(survey_suspect(*latest_[0], *latest_[1], *again, detours_).outputs)) {
         return rest;
       }
       keep(0, workshop_.rerun_a("to save further occurrences", sources_of(fixes_)));
@@ -166,11 +171,12 @@ class Investigation {
                            : fmt::format(" (tensors that could not be replaced: {})", refused));
     }
     // A doubt about the recordings themselves, such as a failed assertion at the end, stays.
-    const auto is_new = [&](const std::string& doubt) {
-      return std::ranges::count(result_.doubts, doubt) == 0;
+    const auto is_new = [&](const Doubt& doubt) {
+      return !is_about_recording(doubt) ||
+             std::ranges::count(result_.doubts, doubt.index(), &Doubt::index) == 0;
     };
     const auto doubt = std::ranges::find_if(rest.doubts, is_new);
-    return doubt == rest.doubts.end() ? "" : *doubt;
+    return doubt == rest.doubts.end() ? "" : sentence(*doubt);
   }
 
   void conclude(const Result& rest) {
@@ -191,11 +197,11 @@ class Investigation {
       proof->cause = in_chain && left.empty();
       proof->alone = *proof->cause && chain_.size() == 1;
       const char* yes = *proof->alone ? "yes" : "one of several";
-      const std::string sentence =
+      const std::string answer =
           left.empty() ? fmt::format("{}: {}, the runs {}", in_chain ? yes : "no", replaced, level)
                        : fmt::format("not shown: {}, {}", replaced, left);
-      const auto before = std::ranges::find(proof->account, "right", &Facts::value_type::first);
-      proof->account.emplace(before, "cause", sentence);
+      const ptrdiff_t line = in_chain ? cause_lines_.at(index) : 0;
+      proof->account.emplace(proof->account.begin() + line, "cause", answer);
     }
   }
 
@@ -203,10 +209,12 @@ class Investigation {
   Result& result_;
   Both<TraceSource*> latest_;            // The traces in which the current finding shows,
   Both<std::shared_ptr<Rerun>> reruns_;  // and their owners, once they are reruns.
+  std::vector<uint64_t> detours_;
   Suspect suspect_;
   std::vector<Transfer> fixes_;
   std::set<ValueAddress> fixed_;
   std::vector<size_t> chain_;
+  std::map<size_t, ptrdiff_t> cause_lines_;  // Where in each account the question of cause belongs.
 };
 
 }  // namespace

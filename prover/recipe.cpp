@@ -71,7 +71,8 @@ class RecipeWriter {
     json["writers"] = writers;
     const bool is_view =
         writers.size() == 1 && graph_.value(tensor).writer_count == 1 && covers(writers[0], tensor);
-    if (!is_view && graph_.tensors[tensor].print != nullptr && graph_.tensors[tensor].count > 0) {
+    if (!is_view && graph_.tensors[tensor].fingerprint != nullptr &&
+        graph_.tensors[tensor].count > 0) {
       json["file"] = data_file(side_, recipe_.data.size());
       recipe_.data.push_back(endpoint_of(graph_, tensor));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/compare.h"
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
 #include "trace/selector.h"
 
@@ -17,11 +18,13 @@ Repetition check_repetition(TraceSource& recorded, TraceSource& rerun, char run_
   };
   const Result result = compare(recorded, rerun, {.on_pair = note_first});
   if (result.coverage[0].compared == 0 || result.resize) {
-    return {false, fmt::format("{} does not repeat itself: {}", run_name,
-                               result.doubts.empty() ? headline(result) : result.doubts[0])};
+    return {false,
+            fmt::format("{} does not repeat itself: {}", run_name,
+                        result.doubts.empty() ? headline(result) : sentence(result.doubts[0]))};
   }
   if (!first) return {};
-  const bool is_close = result.findings.empty();
+  const bool is_close =
+      result.findings.empty() && std::ranges::all_of(result.doubts, is_about_recording);
   const Place& place = first->place;
   std::string variation =
       fmt::format("{} {}: the first to vary is {} ({}{}step {}, {}), by {}", run_name,

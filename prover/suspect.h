@@ -17,10 +17,8 @@ struct Suspect {
   std::vector<Transfer> outputs;  // Of every occurrence.
 };
 
-// The finding must come from comparing these two traces.
-Suspect survey_suspect(TraceSource& a, TraceSource& b, const Finding& finding);
-
-// Whether `later` is the same fault, at another place or time.
-bool is_same_fault(const Finding& known, const Finding& later);
+// The finding and the detours must come from comparing these two traces.
+Suspect survey_suspect(TraceSource& a, TraceSource& b, const Finding& finding,
+                       std::span<const uint64_t> detours);
 
 }  // namespace numtrace

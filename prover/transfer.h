@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "analyzer/judge/observer.h"
+#include "analyzer/judge/check.h"
 #include "trace/rerun_plan.h"
 
 namespace numtrace {
@@ -28,14 +28,9 @@ ValueAddress address_of(const Graph& graph, Index tensor);
 // The tensor must have been read.
 Endpoint endpoint_of(const Graph& graph, Index tensor);
 
-// The same wherever the program passes this spot: in every step, on every rank, and for every
-// tensor of a list.
-uint64_t site_of(const Graph& graph, Index tensor);
-
-// Whether the pair differs only because the runs take different routes to one result.
-bool is_detour(const JudgedWindow& window, const Pair& pair);
-
-// Nothing unless one of A's tensors can rightly stand in for this one of B's.
-std::optional<Transfer> transfer_into(const JudgedWindow& window, Index tensor);
+// Nothing unless one of A's tensors can rightly stand in for this one of B's. `detours` are those
+// of the comparison's Result.
+std::optional<Transfer> transfer_into(const Checks& checks, Index tensor,
+                                      std::span<const uint64_t> detours);
 
 }  // namespace numtrace

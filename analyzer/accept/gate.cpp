@@ -1,5 +1,6 @@
 #include "analyzer/accept/gate.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -19,7 +20,9 @@ int exit_status(const Result& result, FailOn fail_on) {
     return exit_status(all_accepted ? Verdict::rounding : Verdict::diverged);
   }
   if (result.verdict == Verdict::amplified && fail_on == FailOn::diverged) {
-    return exit_status(result.incomplete ? Verdict::inconclusive : Verdict::rounding);
+    return exit_status(std::ranges::any_of(result.doubts, is_about_recording)
+                           ? Verdict::inconclusive
+                           : Verdict::rounding);
   }
   return exit_status(result.verdict);
 }

@@ -45,8 +45,9 @@ Selector selector_from(const toml::node& node) {
 FindingKind kind_from(const toml::node& node) {
   const std::string name = words_of(node, "kind");
   std::string known;
-  for (int number = 0; number <= static_cast<int>(FindingKind::amplified); ++number) {
+  for (int number = 0; number <= static_cast<int>(FindingKind::uncompared); ++number) {
     const auto kind = static_cast<FindingKind>(number);
+    if (kind == FindingKind::replica) continue;
     if (name_of(kind) == name) return kind;
     known.append(number == 0 ? "" : ", ") += name_of(kind);
   }

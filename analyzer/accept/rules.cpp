@@ -48,15 +48,16 @@ std::optional<Acceptance> acceptance_of(const Finding& occurrence,
   return std::nullopt;
 }
 
-std::vector<std::string> unused_rules(std::span<const AcceptRule> rules, const Result& result) {
-  std::vector<std::string> warnings;
+std::vector<remark::UnusedRule> unused_rules(std::span<const AcceptRule> rules,
+                                             const Result& result) {
+  std::vector<remark::UnusedRule> unused;
   for (const AcceptRule& rule : rules) {
     const auto is_its = [&](const Finding& finding) { return finding.accepted == rule.acceptance; };
     if (std::ranges::none_of(result.accepted, is_its)) {
-      warnings.push_back("the rule at " + rule.acceptance.rule + " accepted nothing");
+      unused.push_back({rule.acceptance.rule});
     }
   }
-  return warnings;
+  return unused;
 }
 
 }  // namespace numtrace

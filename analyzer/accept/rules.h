@@ -30,7 +30,7 @@ std::vector<AcceptRule> parse_rules(std::string_view text, const std::string& pa
 std::optional<Acceptance> acceptance_of(const Finding& occurrence,
                                         std::span<const AcceptRule> rules);
 
-// One warning for each rule that accepted nothing.
-std::vector<std::string> unused_rules(std::span<const AcceptRule> rules, const Result& result);
+std::vector<remark::UnusedRule> unused_rules(std::span<const AcceptRule> rules,
+                                             const Result& result);
 
 }  // namespace numtrace

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "analyzer/align/neighbours.h"
+#include "analyzer/align/node_rules.h"
 
 namespace numtrace {
 namespace {
@@ -21,44 +22,48 @@ class Pairer {
   }
 
   Alignment run() && {
-    for (Index node = 0; node < a_.nodes.size(); ++node) {
-      const Index partner = result_.partners[0][node];
-      if (partner != kNone) pair_operands(a_.nodes[node], b_.nodes[partner]);
-    }
-    if (loose(0, true).empty() && loose(1, true).empty()) return std::move(result_);
-    pair_by_closeness(/*outputs=*/false);
-    pair_final_updates();
-    pair_by_closeness(/*outputs=*/true);
-    pair_end_results();
-    pair_repeats(0);
-    pair_repeats(1);
-    pair_by_origin();
+    pair_operands();
+    // In this order, each on the tensors that are still free.
+    constexpr void (Pairer::*kRules[])() = {
+        &Pairer::pair_other_lengths, &Pairer::pair_close_inputs, &Pairer::pair_final_updates,
+        &Pairer::pair_close_outputs, &Pairer::pair_end_results,  &Pairer::pair_repeats,
+        &Pairer::pair_by_origin,
+    };
+    for (const auto rule : kRules) (this->*rule)();
     return std::move(result_);
   }
 
  private:
   [[nodiscard]] bool is_free(size_t side, Index tensor) const {
     return result_.pair_of[side][tensor] == kNone &&
-           graphs_[side]->tensors[tensor].print != nullptr;
+           graphs_[side]->tensors[tensor].fingerprint != nullptr;
   }
 
-  Index record(Index a, Index b, bool firm) {
-    result_.pairs.push_back({{a, b}, measure(a_.tensors[a], b_.tensors[b]), firm});
+  Index record(Index a, Index b, PairRule rule) {
+    const Both<Term> terms{Term{a}, Term{b}};
+    result_.pairs.push_back({terms, measure(graphs_, terms), rule});
     return static_cast<Index>(result_.pairs.size() - 1);
   }
 
-  void add(Index a, Index b, bool firm) {
+  void add(Index a, Index b, PairRule rule) {
     if (is_free(0, a) && is_free(1, b)) {
-      result_.pair_of[0][a] = result_.pair_of[1][b] = record(a, b, firm);
+      result_.pair_of[0][a] = result_.pair_of[1][b] = record(a, b, rule);
     }
   }
 
-  void pair_operands(const Node& a, const Node& b) {
+  void pair_operands() {
+    for (Index node = 0; node < a_.nodes.size(); ++node) {
+      const Index partner = result_.partners[0][node];
+      if (partner != kNone) pair_operands_of(a_.nodes[node], b_.nodes[partner]);
+    }
+  }
+
+  void pair_operands_of(const Node& a, const Node& b) {
     const bool swapped = operands_swapped(graphs_, a, b);
     for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
       const Index x = a_.inputs(a)[i];
       const Index y = b_.inputs(b)[swapped ? 1 - i : i];
-      if (a_.tensors[x].count == b_.tensors[y].count) add(x, y, true);
+      if (a_.tensors[x].count == b_.tensors[y].count) add(x, y, PairRule::operand);
     }
     if (a.output_count == b.output_count) {
       for (size_t i = 0; i < a.output_count; ++i) pair_output(a_.outputs(a)[i], b_.outputs(b)[i]);
@@ -79,25 +84,57 @@ class Pairer {
     const Tensor& x = a_.tensors[a];
     // Notes for the backward pass change form between versions and devices.
     const bool is_note = x.is_side_output || x.count == 0 || b_.tensors[b].count == 0;
-    if (!is_note || x.count == b_.tensors[b].count) add(a, b, true);
+    if (!is_note || x.count == b_.tensors[b].count) add(a, b, PairRule::operand);
   }
 
-  // Unpaired outputs, or unpaired inputs whose error no writer in the window accounts for.
+  // Another number of rows is another batch size. Rows of another length are other data.
+  void pair_other_lengths() {
+    const auto pair_if_longer = [&](Index x, Index y) {
+      const auto left = a_.sizes(x);
+      const auto right = b_.sizes(y);
+      if (left.size() > 1 && left.size() == right.size() && left[0] == right[0] &&
+          a_.tensors[x].count != b_.tensors[y].count) {
+        add(x, y, PairRule::other_length);
+      }
+    };
+    for (Index node = 0; node < a_.nodes.size(); ++node) {
+      const Index partner = result_.resized[0][node];
+      if (partner == kNone || a_.nodes[node].family() != Family::entry) continue;
+      const auto left = a_.outputs(a_.nodes[node]);
+      const auto right = b_.outputs(b_.nodes[partner]);
+      if (!left.empty() && !right.empty()) pair_if_longer(left[0], right[0]);
+    }
+  }
+
+  // Whether no writer in its own round accounts for a tensor's error.
+  [[nodiscard]] static bool starts_afresh(const Graph& graph, Index tensor) {
+    const auto writers = graph.writers(tensor);
+    return writers.empty() || graph.node_of(writers[0]).round != graph.node_of(tensor).round;
+  }
+
+  // Unpaired outputs, or unpaired inputs that start afresh.
   [[nodiscard]] std::vector<Index> loose(size_t side, bool outputs) const {
     std::vector<Index> found;
     const Graph& graph = *graphs_[side];
     for (Index index = 0; index < graph.tensors.size(); ++index) {
       const Tensor& tensor = graph.tensors[index];
-      if (tensor.is_output == outputs && tensor.writer_count == 0 && is_free(side, index)) {
+      if (tensor.is_output == outputs && is_free(side, index) && starts_afresh(graph, index)) {
         found.push_back(index);
       }
     }
     return found;
   }
 
+  void pair_close_inputs() { pair_by_closeness(/*outputs=*/false); }
+  void pair_close_outputs() { pair_by_closeness(/*outputs=*/true); }
+
   void pair_by_closeness(bool outputs) {
     constexpr size_t kOffersEach = 4;
-    const NeighbourIndex index(b_, loose(1, outputs));
+    // A weight halfway through its update is close to the weight, and is not the same thing.
+    const NeighbourIndex::GroupOf is_update = [](const Node& node) -> uint64_t {
+      return node.op->phase == Phase::optimizer ? 1 : 0;
+    };
+    const NeighbourIndex index(b_, loose(1, outputs), outputs ? is_update : nullptr);
     // Of equally close ones the last is the result, and earlier ones are on the way to it.
     std::vector<std::tuple<double, bool, size_t, Index, Index>> offers;
     for (const Index a : loose(0, outputs)) {
@@ -109,7 +146,8 @@ class Pairer {
     }
     std::sort(offers.begin(), offers.end());
     for (const auto& [relative, other_origin, rank, a, b] : offers) {
-      add(a, b, outputs && !other_origin && is_end_result(0, a) && is_end_result(1, b));
+      const bool is_end = outputs && !other_origin && is_end_result(0, a) && is_end_result(1, b);
+      add(a, b, is_end ? PairRule::end_result : PairRule::close);
     }
   }
 
@@ -118,7 +156,7 @@ class Pairer {
     const std::vector<Origin> origins = graph.origins(output);
     if (origins.empty()) return side;
     // A normalisation goes by another name in each backend, and in the compiler.
-    const OperatorName& name = graph.words.operator_name(origins[0].op);
+    const OperatorTraits& name = graph.words.traits(origins[0].op);
     return combine_keys(name.family == Family::normalise ? 0 : name.key,
                         graph.words.module_key(origins[0].scope));
   }
@@ -133,18 +171,18 @@ class Pairer {
     return !tensor.is_read && !tensor.is_side_output && !tensor.feeds_own_kernel;
   }
 
-  // Groups the unpaired outputs by size, step, phase and `group_of`. Where both runs have equally
+  // Groups the unpaired outputs by size, round, phase and `group_of`. Where both runs have equally
   // many in a group, they are paired in order if they `fit`.
   template <class Group, class Fit>
-  void pair_groups(Group group_of, Fit fit) {
+  void pair_groups(PairRule rule, Group group_of, Fit fit) {
     std::map<uint64_t, Both<std::vector<Index>>> groups;
     for (size_t side = 0; side < 2; ++side) {
       const Graph& graph = *graphs_[side];
       for (const Index output : loose(side, true)) {
         const std::optional<uint64_t> group = group_of(side, output);
-        if (!group) continue;
-        const Operator& op = *graph.node_of(output).op;
-        const uint64_t place = combine_keys(op.step, static_cast<uint64_t>(op.phase));
+        if (!group || graph.node_of(output).is_racing) continue;
+        const Node& node = graph.node_of(output);
+        const uint64_t place = combine_keys(node.round, static_cast<uint64_t>(node.op->phase));
         groups[combine_keys(combine_keys(*group, place), graph.tensors[output].count)][side]
             .push_back(output);
       }
@@ -152,7 +190,7 @@ class Pairer {
     for (const auto& [key, outputs] : groups) {
       if (outputs[0].size() != outputs[1].size()) continue;
       for (size_t i = 0; i < outputs[0].size(); ++i) {
-        if (fit(outputs[0][i], outputs[1][i])) add(outputs[0][i], outputs[1][i], true);
+        if (fit(outputs[0][i], outputs[1][i])) add(outputs[0][i], outputs[1][i], rule);
       }
     }
   }
@@ -160,6 +198,7 @@ class Pairer {
   // No later operator would show a fault in these, so they are paired however far apart they are.
   void pair_end_results() {
     pair_groups(
+        PairRule::end_result,
         [&](size_t side, Index output) -> std::optional<uint64_t> {
           const std::vector<Origin> origins = graphs_[side]->origins(output);
           if (origins.empty() || !is_end_result(side, output)) return std::nullopt;
@@ -180,10 +219,11 @@ class Pairer {
   // A wrong value is close to nothing, but a generated kernel says whose result it is.
   void pair_by_origin() {
     pair_groups(
+        PairRule::origin,
         [&](size_t side, Index output) -> std::optional<uint64_t> {
           const Graph& graph = *graphs_[side];
           const std::vector<Origin> origins = graph.origins(output);
-          if (origins.empty() || is_compound(graph.words.operator_name(origins[0].op).family))
+          if (origins.empty() || graph.words.traits(origins[0].op).has(kStaged))
             return std::nullopt;
           return combine_keys(origin_key(side, output), graph.words.line_key(origins[0].scope));
         },
@@ -200,7 +240,7 @@ class Pairer {
     const auto place = [&](size_t side, Index tensor) {
       const Graph& graph = *graphs_[side];
       return Place{graph.value(tensor).storage, graph.value(tensor).offset,
-                   graph.tensors[tensor].count, graph.node_of(tensor).op->step};
+                   graph.tensors[tensor].count, graph.node_of(tensor).round};
     };
     Both<std::map<Place, Index>> updates;
     for (size_t side = 0; side < 2; ++side) {
@@ -213,17 +253,24 @@ class Pairer {
       }
     }
     for (size_t i = 0, known = result_.pairs.size(); i < known; ++i) {
-      const auto [a, b] = result_.pairs[i].tensor;
+      const Index a = result_.pairs[i].tensor(0);
+      const Index b = result_.pairs[i].tensor(1);
       if (a_.node_of(a).op->phase == Phase::optimizer || a_.tensors[a].is_output) continue;
-      if (!result_.pairs[i].firm && !is_distinctive(a_.tensors[a])) continue;
+      if (!result_.pairs[i].is_firm() && !is_distinctive(a_.tensors[a])) continue;
       const auto x = updates[0].find(place(0, a));
       const auto y = updates[1].find(place(1, b));
-      if (x != updates[0].end() && y != updates[1].end()) add(x->second, y->second, true);
+      if (x != updates[0].end() && y != updates[1].end())
+        add(x->second, y->second, PairRule::final_update);
     }
   }
 
   // Checkpointing and compilers compute some tensors twice, and read one in several places.
-  void pair_repeats(size_t side) {
+  void pair_repeats() {
+    pair_repeats_of(0);
+    pair_repeats_of(1);
+  }
+
+  void pair_repeats_of(size_t side) {
     const Graph& other = *graphs_[1 - side];
     for (const bool outputs : {false, true}) {
       const std::vector<Index> left = loose(side, outputs);
@@ -231,14 +278,15 @@ class Pairer {
       std::vector<Index> known;
       for (Index tensor = 0; tensor < other.tensors.size(); ++tensor) {
         const Tensor& candidate = other.tensors[tensor];
-        if (candidate.is_output == outputs && candidate.writer_count == 0) known.push_back(tensor);
+        if (candidate.is_output == outputs && starts_afresh(other, tensor)) known.push_back(tensor);
       }
       const NeighbourIndex index(other, known);
       for (const Index tensor : left) {
         const std::vector<Neighbour> near = index.near(*graphs_[side], tensor);
         if (near.empty()) continue;
-        result_.pair_of[side][tensor] = side == 0 ? record(tensor, near[0].tensor, false)
-                                                  : record(near[0].tensor, tensor, false);
+        result_.pair_of[side][tensor] = side == 0
+                                            ? record(tensor, near[0].tensor, PairRule::repeat)
+                                            : record(near[0].tensor, tensor, PairRule::repeat);
       }
     }
   }

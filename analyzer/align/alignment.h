@@ -2,26 +2,37 @@
 
 #include <vector>
 
-#include "analyzer/align/match_nodes.h"
-#include "analyzer/distance.h"
-#include "analyzer/load/graph.h"
+#include "analyzer/align/node_matches.h"
+#include "analyzer/align/term.h"
 
 namespace numtrace {
 
-// Two read tensors, one of each run, that should hold the same numbers.
+// Why two tensors were paired.
+enum class PairRule : uint8_t {
+  // Structure says that these belong together, however far apart they are.
+  operand,       // They have the same place in matched operators.
+  other_length,  // The same data enters with as many rows, of another length.
+  final_update,  // The last writes to a parameter in a step.
+  end_result,    // Nothing reads them, and they are made in the same place.
+  origin,        // A generated kernel says whose result it is.
+  // These only look alike, so a mismatch means no more than a wrong pair.
+  close,
+  repeat,  // One run computes or reads once more what the other has already.
+};
+
+// Two things, one of each run, that should hold the same numbers.
 struct Pair {
-  Both<Index> tensor{};
+  Both<Term> terms;
   Distance distance;
-  // Structure says so. Otherwise they only look alike, and a mismatch just means a wrong pair.
-  bool firm = false;
-  // In lockstep: B went on with A's tensor, so that this error went no further,
-  bool reset = false;
-  double leniency = 1;  // and less than the usual allowance may do.
+  PairRule rule = PairRule::operand;
+
+  [[nodiscard]] Index tensor(size_t side) const { return terms[side].tensor; }
+  [[nodiscard]] bool is_firm() const { return rule < PairRule::close; }
 };
 
 struct Alignment : NodeMatches {
   std::vector<Pair> pairs;
-  // A recomputed tensor has a pair whose other member belongs to an earlier pair.
+  // A repeated tensor has a pair whose other member belongs to an earlier pair.
   Both<std::vector<Index>> pair_of;
 
   [[nodiscard]] const Pair* pair(size_t side, Index tensor) const {

@@ -4,68 +4,88 @@
 #include <cmath>
 #include <tuple>
 
+#include "analyzer/tolerances.h"
+
 namespace numtrace {
 namespace {
 
 constexpr ptrdiff_t kSearchRadius = 48;
-constexpr uint64_t kFewElements = 8;
+
+// The relative distance up to which two tensors are probably the same thing.
+double closeness_tolerance(DType a, DType b, uint64_t count) {
+  const double roundoff = std::max(unit_roundoff(a), unit_roundoff(b));
+  if (is_floating(a) != is_floating(b)) return -1;
+  if (roundoff == 0) return 0;
+  if (count > tolerance::kFewElements) return tolerance::kClose;
+  return std::clamp(tolerance::kCloseUnits * roundoff, tolerance::kCloseFewElements,
+                    tolerance::kClose);
+}
 
 }  // namespace
 
-double closeness_tolerance(const Tensor& a, const Tensor& b) {
-  const double roundoff = std::max(unit_roundoff(a.dtype), unit_roundoff(b.dtype));
-  if (is_floating(a.dtype) != is_floating(b.dtype)) return -1;
-  if (roundoff == 0) return 0;
-  return a.count > kFewElements ? 0.25 : std::clamp(8 * roundoff, 1e-3, 0.25);
-}
-
 bool are_close(const Tensor& a, const Tensor& b) {
-  return a.print != nullptr && b.print != nullptr && a.count == b.count &&
-         measure(a, b).within(closeness_tolerance(a, b));
+  return a.fingerprint != nullptr && b.fingerprint != nullptr && a.count == b.count &&
+         measure(a.numbers(), b.numbers()).within(closeness_tolerance(a.dtype, b.dtype, a.count));
 }
 
 bool is_distinctive(const Tensor& tensor) {
-  return tensor.print != nullptr && tensor.print->min != tensor.print->max;
+  return tensor.fingerprint != nullptr && tensor.fingerprint->min != tensor.fingerprint->max;
 }
 
-NeighbourIndex::Entry NeighbourIndex::entry_for(const Graph& graph, Index tensor) {
-  const Fingerprint& print = *graph.tensors[tensor].print;
-  return {.count = print.count,
-          .step = graph.node_of(tensor).op->step,
-          .projection = std::isfinite(print.sketch[0]) ? print.sketch[0] : 0,
-          .progress = static_cast<float>(tensor) / static_cast<float>(graph.tensors.size()),
-          .tensor = tensor};
+NeighbourIndex::Entry NeighbourIndex::entry_for(const Graph& graph, Index tensor) const {
+  const Fingerprint& fingerprint = *graph.tensors[tensor].fingerprint;
+  const Node& node = graph.node_of(tensor);
+  Entry entry{.kind = combine_keys(combine_keys(fingerprint.count, node.round),
+                                   group_of_ == nullptr ? 0 : group_of_(node)),
+              .norm = norm_of(fingerprint),
+              .progress = node.progress,
+              .tensor = tensor,
+              .dtype = graph.tensors[tensor].dtype};
+  for (size_t i = 0; i < entry.projections.size(); ++i) {
+    constexpr double kLargest = 1e18;  // Its square is still a float.
+    const double projection = fingerprint.sketch[i];
+    const bool counts =
+        fingerprint.is_whole() ? is_ordinary(fingerprint, projection) : std::isfinite(projection);
+    entry.projections[i] =
+        counts ? static_cast<float>(std::clamp(projection, -kLargest, kLargest)) : 0;
+  }
+  return entry;
 }
 
 bool NeighbourIndex::before(const Entry& a, const Entry& b) {
-  return std::tie(a.count, a.step, a.projection, a.progress) <
-         std::tie(b.count, b.step, b.projection, b.progress);
+  return std::tie(a.kind, a.projections[0], a.progress, a.tensor) <
+         std::tie(b.kind, b.projections[0], b.progress, b.tensor);
 }
 
-NeighbourIndex::NeighbourIndex(const Graph& graph, const std::vector<Index>& members)
-    : graph_(graph) {
+NeighbourIndex::NeighbourIndex(const Graph& graph, const std::vector<Index>& members,
+                               GroupOf group_of)
+    : graph_(graph), group_of_(group_of) {
   for (const Index member : members) {
-    if (graph.tensors[member].print != nullptr) entries_.push_back(entry_for(graph, member));
+    if (graph.tensors[member].fingerprint != nullptr) entries_.push_back(entry_for(graph, member));
   }
   std::sort(entries_.begin(), entries_.end(), before);
 }
 
 std::vector<Neighbour> NeighbourIndex::near(const Graph& other, Index tensor) const {
   const Tensor& sought = other.tensors[tensor];
-  if (sought.print == nullptr || entries_.empty()) return {};
+  if (sought.fingerprint == nullptr || entries_.empty()) return {};
   const Entry key = entry_for(other, tensor);
   const ptrdiff_t middle =
       std::lower_bound(entries_.begin(), entries_.end(), key, before) - entries_.begin();
   const ptrdiff_t end = std::min(middle + kSearchRadius, std::ssize(entries_));
-  const double norm = norm_of(*sought.print);
   std::vector<std::tuple<double, float, Index>> found;
   for (ptrdiff_t at = std::max<ptrdiff_t>(middle - kSearchRadius, 0); at < end; ++at) {
     const Entry& entry = entries_[at];
-    if (entry.count != key.count || entry.step != key.step) continue;
-    const Tensor& candidate = graph_.tensors[entry.tensor];
-    if (std::abs(norm_of(*candidate.print) - norm) > norm / 2) continue;
-    const Distance distance = measure(sought, candidate);
-    if (distance.within(closeness_tolerance(sought, candidate))) {
+    if (entry.kind != key.kind || std::abs(entry.norm - key.norm) > key.norm / 2) continue;
+    float squares = 0;
+    for (size_t i = 0; i < key.projections.size(); ++i) {
+      const float gap = entry.projections[i] - key.projections[i];
+      squares += gap * gap;
+    }
+    const double tolerance = closeness_tolerance(key.dtype, entry.dtype, sought.count);
+    if (std::sqrt(squares) > tolerance * std::max(entry.norm, key.norm)) continue;
+    const Distance distance = measure(sought.numbers(), graph_.tensors[entry.tensor].numbers());
+    if (distance.within(tolerance)) {
       found.emplace_back(distance.relative(), std::abs(entry.progress - key.progress),
                          entry.tensor);
     }

@@ -1,16 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "analyzer/distance.h"
-#include "analyzer/load/graph.h"
+#include "analyzer/graph/graph.h"
 
 namespace numtrace {
-
-// The relative distance up to which two tensors are probably the same thing. Unrelated ones are
-// about 1.4 apart, but a few numbers easily come close by chance.
-double closeness_tolerance(const Tensor& a, const Tensor& b);
 
 bool are_close(const Tensor& a, const Tensor& b);
 
@@ -25,23 +21,29 @@ struct Neighbour {
 // Finds the tensors close to one of the other run without looking at them all.
 class NeighbourIndex {
  public:
-  NeighbourIndex(const Graph& graph, const std::vector<Index>& members);
+  // Only tensors of nodes with the same group are neighbours.
+  using GroupOf = uint64_t (*)(const Node&);
+
+  NeighbourIndex(const Graph& graph, const std::vector<Index>& members, GroupOf group_of = nullptr);
 
   // Nearest first; of equally near ones, those at the same place in the run first.
   [[nodiscard]] std::vector<Neighbour> near(const Graph& other, Index tensor) const;
 
  private:
+  // It holds enough to rule most tensors out without fetching their fingerprints.
   struct Entry {
-    uint64_t count;
-    uint32_t step;
-    double projection;  // Close tensors have close projections.
-    float progress;     // How far through the window it is.
+    uint64_t kind;  // Its size, round and group.
+    double norm;
+    std::array<float, 8> projections;  // Close tensors have close projections.
+    float progress;                    // How far through its round it is.
     Index tensor;
+    DType dtype;
   };
-  static Entry entry_for(const Graph& graph, Index tensor);
+  [[nodiscard]] Entry entry_for(const Graph& graph, Index tensor) const;
   static bool before(const Entry& a, const Entry& b);
 
   const Graph& graph_;
+  GroupOf group_of_;
   std::vector<Entry> entries_;
 };
 

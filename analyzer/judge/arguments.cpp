@@ -4,30 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "analyzer/judge/propagation.h"
+#include "analyzer/models/propagation.h"
 
 namespace numtrace {
 namespace {
 
-// The same number may arrive as a float in one run and a double in the other.
-constexpr double kSameNumber = 2e-7;
-
-bool says_how_it_is_stored(std::string_view argument) {
-  constexpr std::string_view kNames[] = {
-      "dtype",           "input_dtype", "out_dtype",    "layout",      "device",
-      "memory_format",   "pin_memory",  "non_blocking", "output_mask", "half_to_float",
-      "grad_input_mask", "size",        "keepdim",      "benchmark",   "deterministic",
-      "cudnn_enabled",   "generator",   "bias_sizes",   "N",           "sizes",
-      "input_sizes"};
-  return std::ranges::find(kNames, argument) != std::end(kNames);
-}
-
 Fields all_arguments(const Graph& graph, const Node& node) {
   Fields fields = graph.words.fields(node.op->arguments);
   for (const Index literal : graph.literals(node)) {
-    const double number = graph.tensors[literal].print->sketch[0];
+    const double number = graph.tensors[literal].fingerprint->sketch[0];
     fields[graph.words.text(graph.value(literal).name)] = {
         .text = fmt::format("{}", number),
         .numbers = {number},
@@ -38,7 +24,7 @@ Fields all_arguments(const Graph& graph, const Node& node) {
 
 bool same_arguments(const Graphs& graphs, const Node& a, const Node& b) {
   const auto same_literal = [&](Index x, Index y) {
-    return graphs[0]->tensors[x].print->hash == graphs[1]->tensors[y].print->hash;
+    return graphs[0]->tensors[x].fingerprint->hash == graphs[1]->tensors[y].fingerprint->hash;
   };
   return graphs[0]->words.key(a.op->arguments) == graphs[1]->words.key(b.op->arguments) &&
          std::ranges::equal(graphs[0]->literals(a), graphs[1]->literals(b), same_literal);
@@ -75,115 +61,62 @@ double relative_gap(const Field& a, const Field& b) {
   return gap;
 }
 
-// An argument that only one run has belongs to another overload or version.
-template <class Visit>
-void for_common_fields(const Fields& a, const Fields& b, Visit visit) {
-  for (const auto& [name, field] : a) {
-    if (const auto other = b.find(name); other != b.end()) visit(name, field, other->second);
-  }
+bool is_mask(const Field& field) {
+  return field.numbers.size() == 1 && field.numbers[0] <= tolerance::kMaskValue;
 }
 
-void note_difference(std::vector<Difference>& found, std::string what, std::string a,
-                     std::string b) {
-  if (a != b) found.push_back({std::move(what), std::move(a), std::move(b)});
-}
-
-double elements(const Graph& graph, Index tensor) {
-  const auto sizes = graph.sizes(tensor);
-  return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies{});
-}
-
-std::string describe_strides(const Graph& graph, Index tensor) {
-  return fmt::format("[{}]", fmt::join(graph.words.process().strides(graph.layout(tensor)), ", "));
-}
-
-std::string describe_launches(const Graph& graph, const Node& node) {
-  std::vector<std::string> launches;
-  for (const Launch& launch : graph.launches(*node.op)) {
-    if (launch.kind != LaunchKind::kernel) continue;
-    launches.push_back(fmt::format("{} <<<({}, {}, {}), ({}, {}, {})>>>",
-                                   graph.words.text(launch.name), launch.grid_x, launch.grid_y,
-                                   launch.grid_z, launch.block_x, launch.block_y, launch.block_z));
-  }
-  return launches.empty() ? "none" : fmt::format("{}", fmt::join(launches, "; "));
+bool is_typed(double number) {
+  return std::strtod(fmt::format("{:.{}g}", number, tolerance::kTypedDigits).c_str(), nullptr) ==
+         number;
 }
 
 }  // namespace
 
-std::string describe_tensor(const Graph& graph, Index tensor) {
-  return fmt::format("{}[{}]", dtype_info(graph.tensors[tensor].dtype).name,
-                     fmt::join(graph.sizes(tensor), ", "));
-}
-
-std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a, const Node& b,
-                                             double tolerance) {
-  std::vector<Difference> found;
-  note_difference(found, "float32 precision", std::string(product_precision(*graphs[0], a)),
-                  std::string(product_precision(*graphs[1], b)));
-  if (same_arguments(graphs, a, b)) return found;
-  for_common_fields(all_arguments(*graphs[0], a), all_arguments(*graphs[1], b),
-                    [&](const std::string& name, const Field& x, const Field& y) {
-                      const double allowed =
-                          x.fractional || y.fractional ? std::max(tolerance, kSameNumber) : 0;
-                      if (!says_how_it_is_stored(name) && !std::isinf(tolerance) &&
-                          relative_gap(x, y) > allowed && !is_rounded_copy(x, y)) {
-                        found.push_back({"argument " + name, x.text, y.text});
-                      }
-                    });
-  return found;
-}
-
-bool is_certainly_other(const Difference& argument) {
-  const auto is_whole = [](const std::string& text) {
-    return text.find_first_not_of("[]-, 0123456789") == std::string::npos;
-  };
-  return argument.a != "null" && argument.b != "null" &&
-         !(is_whole(argument.a) && is_whole(argument.b));
-}
-
-double argument_drift(const Graphs& graphs, const Node& a, const Node& b) {
-  double drift = 0;
-  if (same_arguments(graphs, a, b)) return drift;
-  for_common_fields(all_arguments(*graphs[0], a), all_arguments(*graphs[1], b),
-                    [&](const std::string& name, const Field& x, const Field& y) {
-                      if (!says_how_it_is_stored(name)) drift = std::max(drift, relative_gap(x, y));
-                    });
-  return drift;
-}
-
-std::vector<Difference> circumstance_differences(const Graphs& graphs, const Node& a,
-                                                 const Node& b) {
-  const Graph& left = *graphs[0];
-  const Graph& right = *graphs[1];
-  std::vector<Difference> found;
-  for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
-    const Index x = left.inputs(a)[i];
-    const Index y = right.inputs(b)[i];
-    const std::string& name = left.words.text(left.value(x).name);
-    // Another batch size is no news once only the common samples are compared.
-    if (left.tensors[x].count == right.tensors[y].count && elements(left, x) != elements(right, y))
-      return found;
-    const size_t before = found.size();
-    note_difference(found, name, describe_tensor(left, x), describe_tensor(right, y));
-    if (found.size() > before) continue;
-    note_difference(found, "strides of " + name, describe_strides(left, x),
-                    describe_strides(right, y));
+ArgumentGap argument_gap(const Graphs& graphs, const Node& a, const Node& b) {
+  ArgumentGap gap;
+  const Both<std::string_view> precisions{product_precision(*graphs[0], a),
+                                          product_precision(*graphs[1], b)};
+  if (precisions[0] != precisions[1]) {
+    gap = {{{"float32 precision", std::string(precisions[0]), std::string(precisions[1])}},
+           HUGE_VAL,
+           /*is_certain=*/true,
+           /*has_fraction=*/false,
+           /*is_typed=*/true};
   }
-  if (a.output_count > 0 && b.output_count > 0) {
-    note_difference(found, "result", describe_tensor(left, left.outputs(a)[0]),
-                    describe_tensor(right, right.outputs(b)[0]));
-  }
-  const auto note_fields = [&](const char* kind, StringId x, StringId y) {
-    for_common_fields(left.words.fields(x), right.words.fields(y),
-                      [&](const std::string& name, const Field& first, const Field& second) {
-                        if (name != "source" && name != "line" && name != "reads")
-                          note_difference(found, kind + name, first.text, second.text);
-                      });
+  if (same_arguments(graphs, a, b)) return gap;
+  const auto compare = [&](const std::string& name, const Field& x, const Field& y) {
+    const bool fractional = x.fractional || y.fractional;
+    const double relative = relative_gap(x, y);
+    if (is_storage_argument(name) || relative <= (fractional ? tolerance::kSameNumber : 0) ||
+        is_rounded_copy(x, y) || (is_mask(x) && is_mask(y) && a.family() == Family::move)) {
+      return;
+    }
+    gap.differences.push_back({"argument " + name, x.text, y.text});
+    gap.relative = std::max(gap.relative, relative);
+    const bool is_number = !x.numbers.empty() && !y.numbers.empty();
+    gap.is_certain |= is_number ? fractional : x.text != "null" && y.text != "null";
+    gap.has_fraction |= is_number && fractional;
+    gap.is_typed |=
+        std::ranges::all_of(x.numbers, is_typed) && std::ranges::all_of(y.numbers, is_typed);
   };
-  note_fields("setting ", a.op->settings, b.op->settings);
-  note_fields("kernel ", a.op->detail, b.op->detail);
-  note_difference(found, "launches", describe_launches(left, a), describe_launches(right, b));
-  return found;
+  for_common_fields(all_arguments(*graphs[0], a), all_arguments(*graphs[1], b), compare);
+  return gap;
+}
+
+bool writes_elsewhere(const Graphs& graphs, const Both<Index>& outputs) {
+  const auto is_kept = [&](size_t side) {
+    const Graph& graph = *graphs[side];
+    const Tensor& tensor = graph.tensors[outputs[side]];
+    const Node& node = graph.node_of(outputs[side]);
+    return tensor.is_result && tensor.provenance == Provenance::model && !node.is_racing &&
+           node.op->phase <= Phase::forward && graph.is_in_place(outputs[side]);
+  };
+  const auto line = [&](size_t side) {
+    return graphs[side]->words.line_key(graphs[side]->node_of(outputs[side]).op->scope);
+  };
+  return graphs[0]->value(outputs[0]).offset != graphs[1]->value(outputs[1]).offset &&
+         graphs[0]->tensors[outputs[0]].dtype == graphs[1]->tensors[outputs[1]].dtype &&
+         is_kept(0) && is_kept(1) && line(0) == line(1);
 }
 
 }  // namespace numtrace

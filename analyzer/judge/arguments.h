@@ -2,28 +2,27 @@
 
 #include <vector>
 
-#include "analyzer/load/graph.h"
+#include "analyzer/graph/graph.h"
 #include "analyzer/result.h"
 
 namespace numtrace {
 
-// The arguments and precision settings that differ between two matched nodes, where they say what
-// is computed and not merely how it is stored. Numbers up to `tolerance` apart count as equal.
-std::vector<Difference> argument_differences(const Graphs& graphs, const Node& a, const Node& b,
-                                             double tolerance);
+// How two matched nodes differ in the arguments and precision settings that say what is computed,
+// and not merely how it is stored.
+struct ArgumentGap {
+  std::vector<Difference> differences;
+  double relative = 0;  // The largest; infinite unless all are numbers.
+  // False where each may be one argument spelled in two ways: a default, or a dimension counted
+  // from the end.
+  bool is_certain = false;
+  bool has_fraction = false;  // A floating-point number differs.
+  bool is_typed = false;      // Some value is so short that it was typed, and not computed.
+};
 
-// False where the two may be one argument spelled in two ways: a default, or a dimension from the
-// end.
-bool is_certainly_other(const Difference& argument);
+ArgumentGap argument_gap(const Graphs& graphs, const Node& a, const Node& b);
 
-// The largest relative difference between the fractional numbers that two matched nodes are given.
-double argument_drift(const Graphs& graphs, const Node& a, const Node& b);
-
-// What else differs: types, shapes, strides, other settings, launched kernels.
-std::vector<Difference> circumstance_differences(const Graphs& graphs, const Node& a,
-                                                 const Node& b);
-
-// "float32[4, 16]"
-std::string describe_tensor(const Graph& graph, Index tensor);
+// Whether one line of code leaves the same numbers at two different offsets of a buffer, where no
+// later operator would show it.
+bool writes_elsewhere(const Graphs& graphs, const Both<Index>& outputs);
 
 }  // namespace numtrace

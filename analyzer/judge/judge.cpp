@@ -3,353 +3,190 @@
 #include <algorithm>
 
 #include "analyzer/judge/arguments.h"
-#include "analyzer/judge/blame.h"
-#include "analyzer/judge/cause_tracker.h"
-#include "analyzer/judge/describe.h"
 
 namespace numtrace {
 namespace {
 
-// A number that the program read may come back a few times further off.
-constexpr double kHostGain = 5;
-constexpr double kLeniencyAfterCause = 3;
-constexpr double kRouteMargin = 8;
-// One result may be all rounding, as a residual is. Several in a row are no longer a match.
-constexpr double kFarApart = 0.2;
-constexpr size_t kFewFarApart = 4;
-constexpr size_t kMostSnapshotRows = 1000;
+Both<DType> dtypes_of(const Graphs& graphs, const Pair& pair) {
+  return {graphs[0]->tensors[pair.tensor(0)].dtype, graphs[1]->tensors[pair.tensor(1)].dtype};
+}
 
-size_t finer_side(const Graphs& graphs) {
-  const auto kernels = [](const Graph* graph) {
-    return std::ranges::count(graph->window.ops, OpKind::fused, &Operator::kind);
+// Tensors of a few numbers are left out, and so are gradients: either may be all rounding.
+bool is_activation(const Graph& graph, Index index) {
+  const Tensor& tensor = graph.tensors[index];
+  return graph.is_forward(index) && tensor.is_output && tensor.count > kSketchBuckets &&
+         is_floating(tensor.dtype);
+}
+
+Outcome hold_against(const Finite& limits, const Distance& distance) {
+  if (distance.identical) return Outcome::explained;
+  if (distance.nonfinite_differs || distance.size_differs) return Outcome::excessive;
+  if (distance.mask_differs) {
+    return limits.with_flips > limits.smooth ? Outcome::flipped : Outcome::excessive;
+  }
+  if (distance.changed > 0) {
+    return distance.changed <= std::round(limits.changed) ? Outcome::flipped : Outcome::excessive;
+  }
+  if (distance.absolute <= limits.smooth) return Outcome::explained;
+  return distance.absolute <= limits.with_flips ? Outcome::flipped : Outcome::excessive;
+}
+
+// A wrong value is close to nothing, so tensors that only look alike and then fail were no pair.
+// Data is the exception: nothing but its values could pair it.
+bool may_fail(const Graphs& graphs, const Pair& pair) {
+  return pair.is_firm() ||
+         (pair.rule == PairRule::close && graphs[0]->tensors[pair.tensor(0)].from_outside() &&
+          graphs[1]->tensors[pair.tensor(1)].from_outside());
+}
+
+// What is known of a tensor's error once it has been measured.
+Error measured_error(const Error& expected, const Distance& distance, bool explained,
+                     bool is_activation) {
+  if (distance.identical) return {};
+  Error error{.coarse = expected.coarse, .entering = float(std::min(distance.error(), 2.0))};
+  if (!distance.is_measurable()) {
+    error.absolute = distance.norm;
+    error.no_limit = distance.size_differs ? NoLimit::other_size : NoLimit::unmeasurable;
+  } else if (distance.changed > 0) {
+    error.flip = std::sqrt(distance.changed);
+    error.no_limit = NoLimit::other_choices;
+  } else if (explained && expected.absolute == 0 && expected.relative > 0) {
+    // Only proportional error was expected and no more was found, so it is still of that kind.
+    error.relative = distance.relative();
+  } else {
+    error.absolute = distance.absolute;
+  }
+  if (explained) error.cast = expected.cast;
+  if (distance.error() > tolerance::kFarApart) {
+    error.far_apart = std::min<int>(expected.far_apart + (is_activation ? 1 : 0), UINT8_MAX);
+  }
+  return error;
+}
+
+// Goes through one run in order, and notes what its route expects of each pair.
+void follow_run(size_t side, Propagation& flow, Checks& checks, std::vector<Both<Error>>& routes) {
+  const Graph& graph = *checks.graphs[side];
+  flow.begin(checks.graphs, checks.alignment);
+  graph.for_each_tensor([&](const Node& /*node*/, Index tensor) {
+    const Index index = checks.alignment.pair_of[side][tensor];
+    if (index == kNone) return flow.settle(tensor, flow.expect(tensor));
+    const Check& check = checks.all[index];
+    // For equal bits the allowance is only reported, and one side's is enough.
+    if (side == 1 && check.measured.identical && check.pair->rule == PairRule::operand) {
+      return flow.settle(tensor, {});
+    }
+    const Error& expected = routes[index][side] = flow.expect(tensor);
+    const bool explained =
+        check.measured.identical || hold_against(limits_for(expected, check.measured.norm,
+                                                            dtypes_of(checks.graphs, *check.pair)),
+                                                 check.measured) == Outcome::explained;
+    // x * 0.99999 looks like x, and only the other run's route can tell whether it should.
+    const bool is_sure = explained && (check.measured.identical || !expected.is_one_basic_step());
+    if (!is_sure && !may_fail(checks.graphs, *check.pair)) return flow.settle(tensor, expected);
+    Error known = measured_error(expected, check.measured, explained, is_activation(graph, tensor));
+    // The other run may reject a pair that only a kernel's rough estimate admits.
+    known.through_kernel = expected.through_kernel && !check.pair->is_firm();
+    flow.settle(tensor, check.is_replaced ? Error{} : known);
+  });
+  for (Index node = 0; node < graph.nodes.size(); ++node) {
+    if (graph.nodes[node].op->kind != OpKind::collective) continue;
+    checks.sent[side][node] = flow.error_sent(graph.nodes[node]);
+  }
+  flow.end();
+}
+
+// Other arguments need no margin of doubt: it is enough that they show.
+bool arguments_show(const Checks& checks, const Check& check, bool on_same_inputs) {
+  if (!checks.is_of_partners(*check.pair)) return false;
+  const Both<Index> outputs{check.tensor(0), check.tensor(1)};
+  if (writes_elsewhere(checks.graphs, outputs)) return true;
+  if (check.measured.identical) return false;
+  const ArgumentGap gap = argument_gap(checks.graphs, checks.node(check, 0), checks.node(check, 1));
+  if (gap.differences.empty()) return false;
+  if (check.outcome == Outcome::excessive) return true;
+  const double explained = on_same_inputs && gap.has_fraction ? 0 : check.estimate;
+  return gap.is_certain && check.measured.changed == 0 &&
+         check.measured.absolute > tolerance::kArgumentShows * explained;
+}
+
+// An error that the models explain can still be too large for a match.
+Outcome weigh_growth(const Checks& checks, const Check& check, const Both<Error>& routes) {
+  if (!is_activation(*checks.graphs[0], check.tensor(0))) return Outcome::explained;
+  const double error = check.measured.error();
+  for (size_t side = 0; side < 2; ++side) {
+    const Error& other = routes[1 - side];
+    if (routes[side].cast && !other.cast && !other.through_kernel &&
+        error > tolerance::kGrownCast) {
+      return Outcome::grown_cast;
+    }
+  }
+  if (error <= tolerance::kFarApart) return Outcome::explained;
+  const auto may_cancel = [&](size_t side) {
+    const Node& node = checks.node(check, side);
+    return node.has(kLinear) || node.has(kReduces) || node.has(kMultipliesMatrices) ||
+           node.op->kind == OpKind::fused;
   };
-  return kernels(graphs[1]) == 0 && kernels(graphs[0]) > 0 ? 1 : 0;
+  const int before = std::max(routes[0].far_apart, routes[1].far_apart);
+  const bool is_sudden =
+      check.input_error <= tolerance::kFarApart && !may_cancel(0) && !may_cancel(1);
+  return is_sudden || before + 1 >= tolerance::kManyFarApart ? Outcome::magnified
+                                                             : Outcome::explained;
 }
 
-// Tensors of a few numbers are left out: their error says little about the run.
-bool is_forward_result(const Node& node, const Tensor& tensor) {
-  const bool is_forward = node.op->phase == Phase::forward || node.op->phase == Phase::setup;
-  return is_forward && tensor.is_output && !tensor.is_side_output &&
-         tensor.count > kSketchBuckets && is_floating(tensor.dtype);
+void decide(const Checks& checks, const Both<Error>& routes, bool has_exact_distances,
+            Check& check) {
+  const Distance& distance = check.measured;
+  const Both<DType> dtypes = dtypes_of(checks.graphs, *check.pair);
+  Error joint = joint_estimate(routes, distance.norm, dtypes);
+  const bool on_same_inputs = joint.entering == 0 && joint.roundings <= 1;
+  if (has_exact_distances && on_same_inputs && is_coarse(dtypes[0]) && !joint.through_kernel &&
+      checks.is_of_partners(*check.pair)) {
+    joint.absolute *= tolerance::kSameInputsShare;
+    joint.relative *= tolerance::kSameInputsShare;
+  }
+  const Finite limits = limits_for(joint, distance.norm, dtypes);
+  check.allowance = limits;
+  check.input_error = joint.entering;
+  check.estimate = joint.total(distance.norm);
+  check.casts = {routes[0].cast, routes[1].cast};
+  check.outcome = hold_against(limits, distance);
+  const bool is_beyond_models =
+      check.outcome == Outcome::excessive ||
+      (check.outcome == Outcome::explained && distance.error() > parting_error(dtypes[0]));
+  if (joint.no_limit && is_beyond_models && !distance.size_differs) {
+    check.allowance = Unlimited{*joint.no_limit};
+    check.outcome = Outcome::unjudged;
+  } else if (arguments_show(checks, check, on_same_inputs)) {
+    check.outcome = Outcome::other_arguments;
+  } else if (check.outcome == Outcome::explained && !distance.identical && check.pair->is_firm()) {
+    check.outcome = weigh_growth(checks, check, routes);
+  }
 }
-
-// Goes through the leading run in order, and holds each pair against what its inputs allow.
-class WindowJudge {
- public:
-  WindowJudge(const Graphs& graphs, const Alignment& alignment, const JudgeSetup& setup,
-              JudgeMemory& memory, Judgement& judgement)
-      : graphs_(graphs),
-        alignment_(alignment),
-        setup_(setup),
-        memory_(memory),
-        judgement_(judgement),
-        lead_(finer_side(graphs)),
-        graph_(*graphs[lead_]),
-        flow_(graphs, alignment, lead_, memory.errors[lead_]),
-        causes_(memory) {
-    for (size_t side = 0; side < 2; ++side) standings_[side].resize(graphs[side]->tensors.size());
-  }
-
-  void run() {
-    follow_other_run();
-    for (const Node& node : graph_.nodes) {
-      for (const Index input : graph_.inputs(node)) visit(node, input, flow_.expect_input(input));
-      if (node.op->kind == OpKind::collective) note_sent(node);
-      for (const Index output : graph_.outputs(node))
-        visit(node, output, flow_.expect_output(node, output));
-    }
-    finish();
-  }
-
- private:
-  [[nodiscard]] Both<DType> dtypes(const Pair& pair) const {
-    return {graphs_[0]->tensors[pair.tensor[0]].dtype, graphs_[1]->tensors[pair.tensor[1]].dtype};
-  }
-
-  [[nodiscard]] bool is_repeat(size_t side, Index tensor) const {
-    const Index other = alignment_.pair(side, tensor)->tensor[1 - side];
-    return alignment_.pair_of[side][tensor] != alignment_.pair_of[1 - side][other];
-  }
-
-  // The other run has rounding of its own on the way to each pair.
-  void follow_other_run() {
-    const size_t side = 1 - lead_;
-    const Graph& graph = *graphs_[side];
-    Propagation flow(graphs_, alignment_, side, memory_.errors[side]);
-    expected_there_.resize(graph.tensors.size());
-    const auto settle = [&](Index tensor, const Error& expected) {
-      flow.error[tensor] = expected_there_[tensor] = expected;
-      const Pair* pair = alignment_.pair(side, tensor);
-      if (pair == nullptr) return;
-      const Limits limits = limits_for(expected, pair->distance, dtypes(*pair));
-      const bool explained = hold_against(limits, pair->distance) == Outcome::explained;
-      if (!explained && !pair->firm) return;
-      flow.error[tensor] =
-          pair->reset ? Error{} : measured_error(expected, pair->distance, explained);
-      // The leading run may reject a pair that only a kernel's rough estimate admits.
-      flow.error[tensor].through_kernel = expected.through_kernel && !pair->firm;
-      if (is_repeat(side, tensor)) mark_checked(side, tensor);
-    };
-    for (const Node& node : graph.nodes) {
-      for (const Index input : graph.inputs(node)) settle(input, flow.expect_input(input));
-      for (const Index output : graph.outputs(node)) {
-        const Pair* pair = alignment_.pair(side, output);
-        const bool agrees = pair != nullptr && pair->distance.identical;
-        settle(output, agrees ? Error{} : flow.expect_output(node, output));
-      }
-    }
-    flow.carry_over();
-  }
-
-  [[nodiscard]] Error allowance(const Pair& pair, Error here) const {
-    const Error& there = expected_there_[pair.tensor[1 - lead_]];
-    here.coarse |= there.coarse;
-    // Eager operators have exact models, so a generated kernel is held to theirs.
-    if (there.through_kernel && !here.through_kernel) return here;
-    here.unbounded |= there.unbounded;
-    here.flip = std::max(here.flip, there.flip);
-    const double norm = pair.distance.norm;
-    const auto [tight, loose] = std::minmax({here.total(norm), there.total(norm)});
-    if (there.total(norm) > here.total(norm)) {
-      here.absolute = there.absolute;
-      here.relative = there.relative;
-    }
-    // Both routes compute one function, so they pass error on alike. Worst cases pile up along a
-    // spelled-out route, and the shorter one knows better.
-    const double most = kRouteMargin * std::max(tight, unit_roundoff(dtypes(pair)[0]) * norm);
-    if (!here.coarse && tight > 0 && loose > most) {
-      here.absolute = most;
-      here.relative = 0;
-    }
-    return here;
-  }
-
-  // Without a cause, a large error that comes back from the program is no proof of a match: what
-  // was read may only have been a residual, which is all rounding.
-  void charge_to_earliest_cause(Error& expected) const {
-    expected.cause = std::min(expected.cause, causes_.earliest());
-    expected.unbounded |= expected.cause == kNone;
-  }
-
-  // Error that reaches a tensor by ways other than the recorded data flow.
-  void allow_for_origin(const Node& node, const Pair& pair, Error& expected) const {
-    const Tensor& here = graph_.tensors[pair.tensor[lead_]];
-    const Tensor& there = graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]];
-    const bool enters = here.is_output ? node.family == Family::entry && node.input_count == 0
-                                       : here.from_outside() || there.from_outside();
-    const bool earlier = here.written_earlier || there.written_earlier;
-    if (!enters && !earlier) return;
-    const double escaped = std::max(memory_.read_error, memory_.result_error);
-    expected.absolute = std::max(expected.absolute, std::min(escaped, 2.0) * pair.distance.norm);
-    expected.unbounded |= earlier || setup_.starts_midway || std::isinf(escaped);
-    if (earlier || escaped > kPartedError) charge_to_earliest_cause(expected);
-  }
-
-  void allow_for_noise(const Pair& pair, Error& expected) const {
-    const double noise =
-        setup_.noise->at(place_of(*graphs_[0], shown_tensor(*graphs_[0], pair.tensor[0])));
-    expected.absolute =
-        std::max(expected.absolute, at_most(2 * std::min(noise, 2.0) * pair.distance.norm));
-    expected.unbounded |= std::isinf(noise) || (noise > 0 && pair.distance.changed > 0);
-  }
-
-  // Arguments that differ by more than the numbers the program read can explain.
-  std::vector<Difference> check_arguments(const Node& node, const Pair& pair,
-                                          Error& expected) const {
-    const Index partner = alignment_.partners[lead_][&node - graph_.nodes.data()];
-    if (partner == kNone || pair.distance.identical) return {};
-    Both<const Node*> nodes{};
-    nodes[lead_] = &node;
-    nodes[1 - lead_] = &graphs_[1 - lead_]->nodes[partner];
-    auto differences =
-        argument_differences(graphs_, *nodes[0], *nodes[1], kHostGain * memory_.read_error);
-    if (!differences.empty()) return differences;
-    const double drift = argument_drift(graphs_, *nodes[0], *nodes[1]);
-    if (drift > 0) expected.absolute += std::min(drift, 2.0) * pair.distance.norm;
-    if (drift > kPartedError) charge_to_earliest_cause(expected);
-    return {};
-  }
-
-  void visit(const Node& node, Index tensor, const Error& from_inputs) {
-    flow_.error[tensor] = from_inputs;
-    const Pair* pair = alignment_.pair(lead_, tensor);
-    if (pair == nullptr) return;
-    const Distance& distance = pair->distance;
-    const bool is_output = graph_.tensors[tensor].is_output;
-    Error expected = allowance(*pair, from_inputs);
-    std::vector<Difference> arguments;
-    if (!distance.identical) allow_for_origin(node, *pair, expected);
-    if (!distance.identical && setup_.noise != nullptr) allow_for_noise(*pair, expected);
-    if (is_output) arguments = check_arguments(node, *pair, expected);
-    const Limits limits =
-        limits_for(expected, distance, dtypes(*pair),
-                   expected.cause == kNone ? pair->leniency : kLeniencyAfterCause);
-    Outcome outcome = hold_against(limits, distance);
-    // Other arguments need no margin of doubt: it is enough that they show.
-    if (std::ranges::any_of(arguments, is_certainly_other) && !expected.unbounded &&
-        distance.absolute > 2 * expected.total(distance.norm)) {
-      outcome = Outcome::excessive;
-    }
-    if (outcome != Outcome::explained && !pair->firm && distance.changed == 0) return;
-
-    Error& known = flow_.error[tensor] =
-        measured_error(expected, distance, outcome == Outcome::explained);
-    const double allowed = distance.norm > 0 ? limits.with_flips / distance.norm : 0;
-    const bool is_news = is_output || reveals_a_writer(*pair);
-    const bool blamed =
-        outcome == Outcome::excessive || (outcome == Outcome::flipped && known.cause == kNone);
-    if (blamed) {
-      const bool again = is_output && blamed_node_ == &node && outcome == Outcome::excessive &&
-                         node.op->kind != OpKind::fused;
-      if (!again) last_cause_ = blame({*pair, outcome, allowed, std::move(arguments)});
-      known.cause = last_cause_;
-      blamed_node_ = is_output && outcome == Outcome::excessive ? &node : nullptr;
-      known.hops = 0;
-    }
-    if (distance.identical) known.cause = expected.cause;  // For the tracker to see it end.
-    if (known.cause != kNone) {
-      causes_.follow({node, graph_.tensors[tensor], *pair, leaves_the_trace(node, *pair)}, expected,
-                     blamed, known);
-      // A test such as isnan() agrees whatever the error.
-      if (known.cause == kNone && is_floating(graph_.tensors[tensor].dtype))
-        causes_.end_all_behind(graph_, flow_.error, tensor);
-    }
-    if (!pair->reset) note_escape(node, *pair);
-    const bool is_unused = known.cause != kNone && causes_.all()[known.cause].unused;
-    if (is_news && !is_unused && !is_repeat(lead_, tensor))
-      report(node, *pair, expected, allowed, blamed);
-    if (pair->reset) known = {};
-    mark_checked(lead_, tensor);
-    mark_checked(1 - lead_, pair->tensor[1 - lead_]);
-  }
-
-  // Whether an input shows something that no compared output has shown.
-  [[nodiscard]] bool reveals_a_writer(const Pair& pair) const {
-    const Index input = pair.tensor[lead_];
-    if (graph_.tensors[input].from_outside()) return !pair.distance.identical;
-    return std::ranges::any_of(graph_.writers(input), [&](Index writer) {
-      return standings_[lead_][writer] == Standing::unchecked;
-    });
-  }
-
-  void mark_checked(size_t side, Index tensor) {
-    standings_[side][tensor] = Standing::checked;
-    vouch_for_sources(*graphs_[side], alignment_.resized[side], tensor, standings_[side]);
-  }
-
-  CauseId blame(const Failure& failure) {
-    Cause cause = assign_blame(graphs_, alignment_, standings_, lead_, failure);
-    for (size_t side = 0; side < 2; ++side)
-      cause.finding.sides[side].process = setup_.processes[side];
-    if (setup_.exact_figures) cause.finding.exact = setup_.exact_figures(graphs_, failure.pair);
-    cause.finding.accepted = acceptance_of(cause.finding, setup_.rules);
-    return causes_.add(std::move(cause));
-  }
-
-  [[nodiscard]] bool leaves_the_trace(const Node& node, const Pair& pair) const {
-    const Tensor& here = graph_.tensors[pair.tensor[lead_]];
-    if (!here.is_output) return node.output_count == 0;
-    return !here.is_read && !here.is_side_output && !here.feeds_own_kernel &&
-           !graphs_[1 - lead_]->tensors[pair.tensor[1 - lead_]].is_read;
-  }
-
-  void note_escape(const Node& node, const Pair& pair) {
-    if (pair.distance.identical || !leaves_the_trace(node, pair)) return;
-    const double error = pair.distance.changed > 0 ? HUGE_VAL : pair.distance.error();
-    if (node.output_count == 0 && graph_.tensors[pair.tensor[lead_]].count == 1) {
-      memory_.read_error = std::max(memory_.read_error, error);
-    } else if (node.output_count == 0 || node.op->phase == Phase::forward) {
-      memory_.result_error = std::max(memory_.result_error, error);
-    }
-  }
-
-  void note_sent(const Node& node) {
-    double& sent = judgement_.sent[{graph_.words.text(node.op->group), node.op->sequence}];
-    for (const Index input : graph_.inputs(node)) {
-      const Tensor& tensor = graph_.tensors[input];
-      const double norm = tensor.print == nullptr ? 0 : norm_of(*tensor.print);
-      const Error& error = flow_.error[input];
-      const bool is_unknown = error.unbounded || (tensor.print == nullptr && error.relative > 0);
-      sent += is_unknown ? HUGE_VAL : error.total(norm) + unit_roundoff(tensor.dtype) * norm;
-    }
-  }
-
-  [[nodiscard]] PairRow row_for(const Pair& pair, double allowed, bool blamed) const {
-    PairRow row = describe_pair(graphs_, pair, lead_);
-    row.input_error = flow_.input_error(graph_.node_of(shown_tensor(graph_, pair.tensor[lead_])));
-    row.allowed_error = allowed;
-    row.blamed = blamed;
-    row.inherited = !blamed && flow_.error[pair.tensor[lead_]].cause != kNone;
-    return row;
-  }
-
-  void report(const Node& node, const Pair& pair, const Error& expected, double allowed,
-              bool blamed) {
-    const double error = pair.distance.error();
-
-    const auto row = [&] { return row_for(pair, allowed, blamed); };
-    judgement_.bits_differ |= !pair.distance.identical;
-    if (is_floating(dtypes(pair)[0])) judgement_.statistics.add(node.op->step, error, allowed);
-    if (error > 0 && !causes_.any_stands() && !expected.unbounded && !judgement_.first_harmless) {
-      judgement_.first_harmless = row();
-    }
-    const double ordinary = std::max(kPartedError, 16 * unit_roundoff(dtypes(pair)[0]));
-    if (expected.unbounded && expected.cause == kNone && error > ordinary &&
-        !judgement_.unexplained) {
-      judgement_.unexplained = row();
-    }
-    if (error > 0 && is_forward_result(node, graph_.tensors[pair.tensor[lead_]])) {
-      far_apart_ = error > kFarApart && expected.cause == kNone && !blamed ? far_apart_ + 1 : 0;
-      if (far_apart_ == 1) first_far_apart_ = row();
-      if (far_apart_ == kFewFarApart && !judgement_.magnified)
-        judgement_.magnified = first_far_apart_;
-    }
-    std::optional<ExactFigures> exact;
-    if (setup_.exact_figures && judgement_.snapshots.size() < kMostSnapshotRows) {
-      exact = setup_.exact_figures(graphs_, pair);
-    }
-    if (!exact && !setup_.on_pair) return;
-    PairRow full = row();
-    full.exact = std::move(exact);
-    if (setup_.on_pair) setup_.on_pair(full);
-    if (full.exact) judgement_.snapshots.push_back(std::move(full));
-  }
-
-  void finish() {
-    flow_.carry_over();
-    if (!judgement_.first_resize) judgement_.first_resize = first_resize(graphs_, alignment_);
-    for (size_t side = 0; side < 2; ++side) {
-      judgement_.coverage[side].add_window(*graphs_[side], alignment_, side, standings_[side]);
-    }
-    if (setup_.observer != nullptr) {
-      setup_.observer->judged(
-          {setup_.processes, graphs_, alignment_, standings_, lead_, flow_.error, causes_.all()});
-    }
-    causes_.finish(judgement_);
-  }
-
-  const Graphs& graphs_;
-  const Alignment& alignment_;
-  const JudgeSetup& setup_;
-  JudgeMemory& memory_;
-  Judgement& judgement_;
-  size_t lead_;
-  const Graph& graph_;
-  Propagation flow_;
-  std::vector<Error> expected_there_;
-  Standings standings_;
-  CauseTracker causes_;
-  CauseId last_cause_ = kNone;
-  std::optional<PairRow> first_far_apart_;
-  size_t far_apart_ = 0;
-  const Node* blamed_node_ = nullptr;  // One fault may show in several of its outputs.
-};
 
 }  // namespace
 
-void judge_window(const Graphs& graphs, const Alignment& alignment, const JudgeSetup& setup,
-                  JudgeMemory& memory, Judgement& judgement) {
-  WindowJudge(graphs, alignment, setup, memory, judgement).run();
+Checks Judge::check(const Graphs& graphs, Alignment alignment) {
+  Checks checks{.graphs = graphs, .alignment = std::move(alignment)};
+  checks.all.reserve(checks.alignment.pairs.size());
+  for (const Pair& pair : checks.alignment.pairs) {
+    const Measurement measured =
+        distances_ == nullptr ? Measurement{pair.distance} : distances_->measure(graphs, pair);
+    checks.all.push_back(
+        {.pair = &pair, .measured = measured.distance, .is_replaced = measured.is_replaced});
+  }
+  std::vector<Both<Error>> routes(checks.all.size());
+  for (size_t side = 0; side < 2; ++side) follow_run(side, flows_[side], checks, routes);
+  checks.check_of = checks.alignment.pair_of;
+  for (Index index = 0; index < checks.all.size(); ++index) {
+    Check& check = checks.all[index];
+    decide(checks, routes[index], distances_ != nullptr, check);
+    if (!check.has_failed() || may_fail(graphs, *check.pair)) continue;
+    for (size_t side = 0; side < 2; ++side) {
+      Index& own = checks.check_of[side][check.tensor(side)];
+      if (own == index) own = kNone;
+    }
+  }
+  return checks;
 }
 
 }  // namespace numtrace

@@ -1,62 +1,34 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "analyzer/accept/rules.h"
-#include "analyzer/align/alignment.h"
-#include "analyzer/judge/causes.h"
-#include "analyzer/judge/coverage.h"
-#include "analyzer/judge/noise.h"
-#include "analyzer/judge/observer.h"
-#include "analyzer/judge/propagation.h"
-#include "analyzer/judge/statistics.h"
-#include "analyzer/result.h"
+#include "analyzer/judge/check.h"
+#include "analyzer/models/propagation.h"
 
 namespace numtrace {
 
-// What the comparison of two processes has come to so far.
-struct Judgement {
-  std::vector<Finding> findings;
-  std::vector<Cause> received;        // Errors that came through collectives.
-  std::map<TransferId, double> sent;  // The absolute error that went into each.
-  std::optional<Place> harmless_flip;
-  std::optional<Place> unused_draw;
-  std::optional<PairRow> first_harmless;
-  std::optional<PairRow> unexplained;  // A large difference after something that was not compared.
-  std::optional<PairRow> magnified;    // Where rounding alone took the results far apart.
-  std::optional<Place> set_aside;
-  std::optional<Resize> first_resize;
-  std::vector<PairRow> snapshots;
-  bool bits_differ = false;
-  Both<CoverageCounter> coverage;
-  Statistics statistics;
+struct Measurement {
+  Distance distance;
+  bool is_replaced = false;  // B went on with A's tensor.
 };
 
-// What judging one window leaves for the next.
-struct JudgeMemory {
-  Both<CarriedErrors> errors;
-  std::optional<Cause> cause;  // The one that stands for all earlier ones.
-  // Relative errors of numbers that the program read, and of results that it may have read:
-  // they can come back as arguments and as data.
-  double read_error = 0;
-  double result_error = 0;
+// Knows more of a pair than its fingerprints say, as a rerun that saved both tensors does.
+class DistanceSource {
+ public:
+  virtual ~DistanceSource() = default;
+  [[nodiscard]] virtual Measurement measure(const Graphs& graphs, const Pair& pair) const = 0;
 };
 
-struct JudgeSetup {
-  Both<size_t> processes{};
-  const Noise* noise = nullptr;
-  WindowObserver* observer = nullptr;
-  bool starts_midway = false;  // Earlier steps ran but were not recorded.
-  std::span<const AcceptRule> rules;
-  std::function<void(const PairRow&)> on_pair;
-  std::function<std::optional<ExactFigures>(const Graphs&, const Pair&)> exact_figures;
-};
+// Holds each pair of a process's windows against what its inputs allow. Every pair starts afresh
+// from its measured error, so that a fault fails only the check at which it arises.
+class Judge {
+ public:
+  explicit Judge(const DistanceSource* distances = nullptr) : distances_(distances) {}
 
-void judge_window(const Graphs& graphs, const Alignment& alignment, const JudgeSetup& setup,
-                  JudgeMemory& memory, Judgement& judgement);
+  // For one window after another.
+  Checks check(const Graphs& graphs, Alignment alignment);
+
+ private:
+  const DistanceSource* distances_;
+  Both<Propagation> flows_{Propagation(0), Propagation(1)};
+};
 
 }  // namespace numtrace

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
 #include "trace/selector.h"
 
@@ -73,12 +74,16 @@ static void to_json(Json& json, const Finding& finding) {
           {"output_error", finding.output_error},
           {"allowed_error", finding.allowed_error},
           {"differences", finding.differences},
-          {"note", finding.note},
+          {"note", note_on(finding)},
           {"occurrences", finding.occurrences},
           {"ranks", finding.ranks},
           {"other_modules", finding.other_modules},
           {"by_step", finding.by_step},
           {"region", {{"a", finding.sides[0].members}, {"b", finding.sides[1].members}}}};
+  if (const auto& use = finding.use) {
+    json["first_use"] = {{"op", use->op}, {"module", use->module}, {"argument", use->argument}};
+    if (!use->parameter.empty()) json["parameter"] = use->parameter;
+  }
   if (finding.replay) json["replay"] = *finding.replay;
   if (finding.exact) json["exact"] = *finding.exact;
   if (finding.proof) json["proof"] = *finding.proof;
@@ -96,8 +101,10 @@ static void to_json(Json& json, const PairRow& row) {
 }
 
 static void to_json(Json& json, const UncomparedOp& entry) {
-  json = {
-      {"op", entry.op}, {"module", entry.module}, {"reason", entry.reason}, {"count", entry.count}};
+  json = {{"op", entry.op},
+          {"module", entry.module},
+          {"reason", sentence(entry)},
+          {"count", entry.count}};
 }
 
 static void to_json(Json& json, const Coverage& coverage) {
@@ -131,8 +138,8 @@ std::string json_report(const Result& result) {
                  {"findings", result.findings},
                  {"accepted", result.accepted},
                  {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},
-                 {"doubts", result.doubts},
-                 {"remarks", result.remarks},
+                 {"doubts", sentences(result.doubts)},
+                 {"remarks", sentences(result.remarks)},
                  {"first_harmless", or_null(result.first_harmless)},
                  {"sensitivity",
                   {{"median", sensitivity.median},

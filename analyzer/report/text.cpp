@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
 #include "trace/quoting.h"
 #include "trace/selector.h"
@@ -75,7 +76,7 @@ std::string uncompared_listing(const Result& result) {
     for (const UncomparedOp& entry : uncompared) {
       text += fmt::format("{:>8}  {}: {}\n", entry.count,
                           printable(describe_place({.op = entry.op, .module = entry.module})),
-                          printable(entry.reason));
+                          printable(sentence(entry)));
     }
   }
   return text;

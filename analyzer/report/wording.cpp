@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analyzer/load/operator_table.h"
+#include "analyzer/operators.h"
+#include "analyzer/report/doubt_wording.h"
 #include "trace/quoting.h"
 #include "trace/selector.h"
 
@@ -55,13 +56,14 @@ std::vector<std::string> names_in(const RegionSide& side) {
 std::string culprit_name(const Finding& finding) {
   for (const size_t side : {1, 0}) {
     const auto& members = finding.sides[side].members;
-    if (!members.empty() && members.back().kind == OpKind::fused) return members.back().name;
+    const auto kernel = std::ranges::find(members.rbegin(), members.rend(), OpKind::fused,
+                                          &RegionSide::Member::kind);
+    if (kernel != members.rend()) return kernel->name;
   }
   const auto computing = [&](size_t side) {
     std::vector<std::string> names = names_in(finding.sides[side]);
     std::erase_if(names, [](const std::string& name) {
-      const std::string_view canonical = canonical_name(name);
-      return family_of(canonical) == Family::move || canonical == "scalar_tensor";
+      return operator_traits(name).family == Family::move;
     });
     return names;
   };
@@ -213,22 +215,37 @@ std::string describe_place(const Place& place) {
 std::string headline(const Finding& finding) {
   Place place = finding.place;
   place.op = culprit_name(finding);
-  if (finding.modules.size() > 1) place.module = some_of(finding.modules, 3);
+  std::vector<std::string> modules = finding.modules;
+  std::erase(modules, "");
+  if (modules.size() > 1) place.module = some_of(modules, 3);
   const std::string where = describe_place(place);
+  const std::string parameter = finding.use ? finding.use->parameter : "";
   switch (finding.kind) {
     case FindingKind::introduced:
+      for (size_t side = 0; side < 2; ++side) {
+        if (!finding.sides[1 - side].members.empty() || finding.sides[side].members.empty())
+          continue;
+        return fmt::format("{} runs only in {}, and changes the numbers", where,
+                           side == 0 ? 'A' : 'B');
+      }
       return where + " puts out more error than its inputs explain";
     case FindingKind::nonfinite:
       return where + " gives NaN or inf in one run where the other does not";
     case FindingKind::replica:
-      return where +
-             " leaves the ranks with different copies of a tensor that should be the same on all";
+      return where + " leaves the ranks with different copies of " +
+             (parameter.empty() ? "a tensor that should be the same on all" : parameter);
     case FindingKind::argument:
       return where + " is called with different arguments";
     case FindingKind::input:
-      return where + " is given different data";
+      return parameter.empty() ? where + " is given different data"
+                               : "the parameter " + parameter + " has different values";
     case FindingKind::random:
-      return where + " draws different random numbers";
+      return where + " draws different random numbers" +
+             (parameter.empty() ? "" : " for " + parameter);
+    case FindingKind::cast:
+      return where + " magnifies the error of a cast that only one run makes";
+    case FindingKind::uncompared:
+      return where + " could not be compared";
     case FindingKind::amplified:
       break;
   }
@@ -239,12 +256,38 @@ std::string headline(const Finding& finding) {
 std::string headline(const Result& result) {
   if (!result.findings.empty()) return headline(result.findings[0]);
   if (result.verdict == Verdict::inconclusive)
-    return "no fault was found, but " + result.doubts.at(0);
+    return "no fault was found, but " + sentence(result.doubts.at(0));
   if (result.replicas) return "every replica has the same bits on all ranks";
   if (result.verdict == Verdict::identical) return "every compared value has the same bits";
   if (!result.accepted.empty())
     return "bits differ, and rounding and accepted differences explain all of it";
   return "bits differ, and rounding explains all of it";
+}
+
+std::string note_on(const Finding& finding) {
+  if (finding.kind == FindingKind::replica) {
+    return fmt::format("A is rank {} and B is rank {}.{}", finding.compared_ranks[0],
+                       finding.compared_ranks[1],
+                       finding.hint == Hint::gradient_not_reduced
+                           ? " The parameter was equal until this update: is its gradient reduced?"
+                           : "");
+  }
+  if (finding.kind == FindingKind::random) {
+    return "Give both runs the same random numbers: set the seed, load the same saved weights and "
+           "data, and turn dropout and sampling off. One seed can give other numbers under another "
+           "version, device or compiler.";
+  }
+  if (finding.kind == FindingKind::input) {
+    return "This tensor differs where it enters: check the data, the checkpoint, and any code that "
+           "changes tensors outside PyTorch.";
+  }
+  if (finding.hint == Hint::unknown_type)
+    return "The element type is unknown, so only bits were compared.";
+  if (finding.hint == Hint::reads_other_data) {
+    return "The operator was given other data although what wrote it agreed: it reads another "
+           "tensor or view, or the memory was changed outside any operator.";
+  }
+  return {};
 }
 
 Facts facts_of(const Finding& finding) {
@@ -258,11 +301,16 @@ Facts facts_of(const Finding& finding) {
   facts.emplace_back(
       "when", fmt::format("step {}, {}, rank {}", place.step, phase_name(place.phase), place.rank));
   if (finding.replay) facts.back().second += fmt::format(", graph replay {}", *finding.replay);
+  if (const auto& use = finding.use) {
+    facts.emplace_back("first used",
+                       fmt::format("as `{}` of {}", use->argument,
+                                   describe_place({.op = use->op, .module = use->module})));
+  }
   facts.emplace_back("error", error_line(finding));
   add_lines(facts, "differs", difference_lines(finding.differences));
   if (finding.exact) std::ranges::move(facts_of(*finding.exact), std::back_inserter(facts));
   add_recurrence(facts, finding);
-  if (!finding.note.empty()) facts.emplace_back("note", finding.note);
+  if (const std::string note = note_on(finding); !note.empty()) facts.emplace_back("note", note);
   if (finding.proof) std::ranges::copy(finding.proof->account, std::back_inserter(facts));
   return facts;
 }
@@ -283,16 +331,16 @@ Facts facts_of(const ExactFigures& figures) {
   return facts;
 }
 
-Facts summary_of(const Result& result) {
+Facts summary_of(const Result& result, Summary extent) {
   Facts facts;
-  add_lines(facts, "Not covered", result.doubts);
+  add_lines(facts, "Not covered", sentences(result.doubts));
   if (result.replicas) {
     facts.emplace_back(
         "Compared",
         fmt::format("{} tensors that a collective should have made equal", *result.replicas));
     return facts;
   }
-  add_lines(facts, "Accepted", accepted_lines(result.accepted));
+  if (extent == Summary::whole) add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
     facts.emplace_back(
         result.by_samples ? "Batch" : "Harmless",
@@ -306,13 +354,13 @@ Facts summary_of(const Result& result) {
   std::vector<Difference> differences = result.manifest_differences;
   if (result.runs[0].command != result.runs[1].command)
     differences.insert(differences.begin(), command_difference(result));
-  add_lines(facts, "Runs differ", difference_lines(differences));
+  if (extent == Summary::whole) add_lines(facts, "Runs differ", difference_lines(differences));
   add_lines(facts, "Compared",
             {coverage_line(result.coverage[0], 'A'), coverage_line(result.coverage[1], 'B')});
   if (result.verdict != Verdict::identical && result.sensitivity.outputs > 0) {
     facts.emplace_back("Could see", sensitivity_line(result.sensitivity));
   }
-  add_lines(facts, "Note", result.remarks);
+  add_lines(facts, "Note", sentences(result.remarks));
   return facts;
 }
 

@@ -21,12 +21,16 @@ std::string describe_place(const Place& place);
 std::string headline(const Result& result);
 std::string headline(const Finding& finding);
 
+// What to make of a finding, where its headline is not enough; or nothing.
+std::string note_on(const Finding& finding);
+
 // Labelled lines; a label is empty where the line continues the one before.
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 Facts facts_of(const Finding& finding);
 Facts facts_of(const ExactFigures& figures);
 // The first harmless difference, manifests, coverage, sensitivity, doubts and remarks.
-Facts summary_of(const Result& result);
+enum class Summary : uint8_t { whole, without_manifests_and_accepted };
+Facts summary_of(const Result& result, Summary extent = Summary::whole);
 
 }  // namespace numtrace

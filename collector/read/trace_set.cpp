@@ -86,6 +86,15 @@ Window TraceSet::read(size_t process, OpId begin, OpId end) {
   }
 }
 
+std::vector<uint8_t> TraceSet::reader_counts(size_t process) {
+  if (run_.processes.at(process).op_count == 0) return {};
+  try {
+    return reader_of(process)->reader_counts();
+  } catch (const hdf5::Error& error) {
+    throw files_[places_[process].file].damaged(error);
+  }
+}
+
 std::vector<std::byte> TraceSet::snapshot(size_t process, SnapshotId snapshot) {
   const Place place = places_.at(process);
   try {

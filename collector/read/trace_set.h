@@ -21,6 +21,7 @@ class TraceSet final : public TraceSource {
 
   [[nodiscard]] const Run& run() const override { return run_; }
   Window read(size_t process, OpId begin, OpId end) override;
+  std::vector<uint8_t> reader_counts(size_t process) override;
   std::vector<std::byte> snapshot(size_t process, SnapshotId snapshot) override;
 
   [[nodiscard]] hdf5::Handle process_group(size_t process) const;

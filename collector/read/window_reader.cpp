@@ -1,11 +1,14 @@
 #include "collector/read/window_reader.h"
 
+#include <algorithm>
+
 #include "collector/read/validate.h"
 
 namespace numtrace {
 
 WindowReader::WindowReader(const hdf5::Handle& group, const Process& process, uint64_t max_bytes)
     : process_(process),
+      max_bytes_(max_bytes),
       ops_(group, max_bytes),
       values_(group, max_bytes),
       writers_(group, max_bytes),
@@ -35,6 +38,22 @@ Window WindowReader::read(OpId begin, OpId end) {
   validate_contents(process_, window, snapshots_);
   fingerprints_.attach(window);
   return window;
+}
+
+std::vector<uint8_t> WindowReader::reader_counts() {
+  constexpr uint64_t kRowsAtOnce = 1U << 18U;
+  const std::scoped_lock lock(mutex_);
+  require(process_.value_count <= max_bytes_ && writers_.size() <= max_bytes_,
+          "the count of values");
+  std::vector<uint8_t> counts(process_.value_count);
+  for (uint64_t first = 0; first < writers_.size(); first += kRowsAtOnce) {
+    for (const Writer& writer :
+         writers_.read(first, std::min(kRowsAtOnce, writers_.size() - first))) {
+      require(writer.value < counts.size(), "a value's list of writers");
+      if (counts[writer.value] < kManyReaders) ++counts[writer.value];
+    }
+  }
+  return counts;
 }
 
 void WindowReader::read_writers(Window& window) {

@@ -16,6 +16,7 @@ class WindowReader {
 
   // `begin` lies before `end`, and that within the process.
   Window read(OpId begin, OpId end);
+  std::vector<uint8_t> reader_counts();
 
  private:
   void read_writers(Window& window);
@@ -24,6 +25,7 @@ class WindowReader {
 
   std::mutex mutex_;
   const Process& process_;
+  uint64_t max_bytes_;
   TableReader<Operator> ops_;
   TableReader<Value> values_;
   TableReader<Writer> writers_;

@@ -4,40 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include "analyzer/align/sequence.h"
 #include "analyzer/report/json.h"
 #include "tests/analyzer/scripts.h"
 
 namespace numtrace {
 namespace {
-
-constexpr size_t kLength = 256;
-
-ScriptedTensor apply(ScriptedRun& run, const ScriptedTensor& x, uint32_t layer, float factor = 1) {
-  constexpr const char* kOps[] = {"aten::sin", "aten::tanh", "aten::atan"};
-  Numbers out = x.numbers;
-  for (float& v : out)
-    v = factor * (layer % 3 == 0 ? std::sin(v) : (layer % 3 == 1 ? std::tanh(v) : std::atan(v)));
-  return run.call({kOps[layer % 3], {x}, "layers." + std::to_string(layer), "", layer}, {{out}});
-}
-
-// Six layers a step, one of which may be faulty in one step.
-void play_steps(ScriptedRun& run, uint32_t steps, uint32_t faulty_step = kNone,
-                uint32_t faulty_layer = 4) {
-  ScriptedTensor x{noise(kLength, 1)};
-  for (run.step = 0; run.step < steps; ++run.step) {
-    for (uint32_t layer = 0; layer < 6; ++layer) {
-      x = apply(run, x, layer, run.step == faulty_step && layer == faulty_layer ? 1.01F : 1);
-    }
-  }
-}
-
-TEST(Sequences, SkipInsertionsAndDeletions) {
-  const std::vector<uint64_t> a{1, 2, 7, 3, 2, 4, 5};
-  const std::vector<uint64_t> b{9, 1, 2, 3, 8, 2, 4};
-  const std::vector<std::pair<uint32_t, uint32_t>> expected{{0, 1}, {1, 2}, {3, 3}, {4, 5}, {5, 6}};
-  EXPECT_EQ(align_sequences(a, b), expected);
-}
 
 TEST(Compare, InitialWeightsCountOnlyIfTheyAreUsed) {
   const auto compare_with = [](bool loads_checkpoint) {
@@ -130,10 +101,13 @@ TEST(Compare, NamesTheKindOfCause) {
   EXPECT_EQ(
       kind([](ScriptedRun& run, bool is_b) { apply(run, {noise(kLength, 1)}, 0, is_b ? NAN : 1); }),
       FindingKind::nonfinite);
-  EXPECT_EQ(kind([](ScriptedRun& run, bool is_b) {
-              run.call({.op = "aten::randn", .flags = kOpRandom}, {{noise(kLength, is_b ? 1 : 2)}});
-            }),
-            FindingKind::random);
+  EXPECT_EQ(
+      kind([](ScriptedRun& run, bool is_b) {
+        apply(run,
+              run.call({.op = "aten::randn", .flags = kOpRandom}, {{noise(kLength, is_b ? 1 : 2)}}),
+              0);
+      }),
+      FindingKind::random);
   EXPECT_EQ(kind([](ScriptedRun& run, bool is_b) {
               const Numbers x = noise(kLength, 1);
               run.call(
@@ -176,6 +150,11 @@ TEST(Compare, ASecondBaselineExcusesOnlyItsOwnNoise) {
   EXPECT_EQ(compare_scripts(jittery(1.001F, 1), {.noise = &seen}).verdict, Verdict::diverged);
 }
 
+auto count_parts(const ScratchFolder& folder) {
+  return std::ranges::count(std::filesystem::directory_iterator(folder.path()), ".part",
+                            [](const auto& entry) { return entry.path().extension(); });
+}
+
 TEST(Compare, ThreadsAndPartsGiveTheSameReportOn256Ranks) {
   constexpr uint32_t kRanks = 256;
   const ScratchFolder folder;
@@ -198,6 +177,26 @@ TEST(Compare, ThreadsAndPartsGiveTheSameReportOn256Ranks) {
   }
   const Result merged = compare(*traces[0], *traces[1], {.share = {0, 3, folder.path(), "job"}});
   EXPECT_EQ(json_report(merged), json_report(whole));
+  EXPECT_EQ(count_parts(folder), 0);
+}
+
+TEST(Compare, APartOfAnotherComparisonIsNotTakenAndAMissingOneIsMadeUpFor) {
+  const auto script = [](bool is_faulty) {
+    return [=](ScriptedRun& run, bool is_b) {
+      for (uint32_t rank = 0; rank < 2; ++rank) {
+        run.begin_rank(rank, 2);
+        play_steps(run, is_faulty ? 3 : 2, is_faulty && is_b && rank == 1 ? 1 : kNone);
+      }
+    };
+  };
+  const ScratchFolder folder;
+  const ScriptedPair sound(script(false));
+  compare_for_another_task(*sound.a, *sound.b, {.share = {1, 2, folder.path()}});
+  const ScriptedPair faulty(script(true));
+  const Result result = compare(*faulty.a, *faulty.b, {.share = {0, 2, folder.path(), "", {}}});
+  ASSERT_EQ(result.verdict, Verdict::diverged);
+  EXPECT_EQ(result.findings[0].place.rank, 1U);
+  EXPECT_EQ(count_parts(folder), 1);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ Judged judge_kernel(const Kernel& kernel, const std::function<void(Numbers&)>& s
     Call call = kernel.call;
     uint32_t seed = 0;
     for (ScriptedTensor& input : call.inputs) {
-      if (is_b) input.numbers = rounded_otherwise(input.numbers, ++seed);
+      input = rounded_result(run, input, is_b ? ++seed : 0);
     }
     auto outputs = kernel.compute(call.inputs);
     if (is_b && spoil) spoil(outputs[0].numbers);
@@ -158,6 +158,7 @@ TEST(Models, ShortSumsMayNot) {
 // The first step of Adam, on a gradient of which one half is nothing but rounding noise.
 Script adam_step(float b_rate) {
   return [b_rate](ScriptedRun& run, bool is_b) {
+    const Numbers terms = noise(kCells, 1, 0, 1e-2F);
     Numbers gradient = noise(kWidth, 1, 0, 1e-2F);
     const Numbers leftovers = noise(kWidth / 2, is_b ? 2 : 3, 0, 1e-9F);
     std::ranges::copy(leftovers, gradient.begin());
@@ -167,8 +168,12 @@ Script adam_step(float b_rate) {
       denominator[i] = std::abs(gradient[i]) + 1e-8F;
       weight[i] = -(is_b ? b_rate : 1e-3F) * gradient[i] / denominator[i];
     }
+    const ScriptedTensor summed =
+        run.call({.op = "aten::sum", .inputs = {{terms}}, .phase = Phase::backward}, {{gradient}});
+    const ScriptedTensor size = run.call(
+        {.op = "aten::abs", .inputs = {summed}, .phase = Phase::optimizer}, {{denominator}});
     run.call({.op = "aten::addcdiv_",
-              .inputs = {{Numbers(kWidth)}, {gradient}, {denominator}},
+              .inputs = {{Numbers(kWidth)}, summed, size},
               .arguments = R"({"value": -0.001})",
               .phase = Phase::optimizer},
              {{weight}});
@@ -238,6 +243,53 @@ TEST(Models, AKinkFlipsOnlyElementsAtItsEdge) {
   EXPECT_EQ(flipped.verdict, Verdict::rounding);
   EXPECT_EQ(flipped.remarks.size(), 1U);
   EXPECT_EQ(compare_scripts(kink(0.5F, 0.5F)).verdict, Verdict::diverged);
+}
+
+TEST(Models, AProductOfScaledFactorsIsJudgedAtTheirScale) {
+  const Call call{"aten::_scaled_mm",
+                  {{noise(kCells, 1, 0, 100), {kRows, kWidth}},
+                   {noise(kCells, 2, 0, 100), {kWidth, kRows}},
+                   ScriptedTensor{{1e-3F}}.as("scale_a"),
+                   ScriptedTensor{{1e-3F}}.as("scale_b")}};
+  const auto multiply = [](const std::vector<ScriptedTensor>& in) {
+    Numbers out(kRows * kRows);
+    for (size_t i = 0; i < out.size(); ++i) {
+      for (size_t k = 0; k < kWidth; ++k) {
+        out[i] += in[0].numbers[i / kRows * kWidth + k] * in[1].numbers[k * kRows + i % kRows];
+      }
+    }
+    return std::vector<ScriptedTensor>{{scaled(out, in[2].numbers[0] * in[3].numbers[0])}};
+  };
+  expect_limit({call, multiply}, 1e-8, 1.001F);
+}
+
+// The inverse of [[1, 1], [1, 1 + gap]].
+Kernel inversion(float gap) {
+  return {{"aten::linalg_inv_ex", {{{1, 1, 1, 1 + gap}, {2, 2}}}}, [](const auto& in) {
+            const Numbers& m = in[0].numbers;
+            const double determinant = double{m[0]} * m[3] - double{m[1]} * m[2];
+            return std::vector<ScriptedTensor>{
+                {scaled({m[3], -m[1], -m[2], m[0]}, float(1 / determinant)), {2, 2}}};
+          }};
+}
+
+TEST(Models, ASolverIsAllowedItsConditionNumber) {
+  const Judged honest = judge_kernel(inversion(2e-5F));
+  EXPECT_EQ(honest.result.verdict, Verdict::rounding);
+  EXPECT_GT(honest.error, 2e-3);
+  expect_limit(inversion(1), 0, 1.002F);
+}
+
+TEST(Models, ManyTermsMayLandInOnePlaceInAnyOrder) {
+  const Numbers terms = noise(1U << 18U, 1);
+  const auto script = [&](float b_factor) {
+    return [&, b_factor](ScriptedRun& run, bool is_b) {
+      run.call({"aten::index_add", {{Numbers(4)}, {terms}}},
+               {{scaled(noise(4, 2, 0, 256), is_b ? b_factor : 1)}});
+    };
+  };
+  EXPECT_EQ(compare_scripts(script(1.00005F)).verdict, Verdict::rounding);
+  EXPECT_EQ(compare_scripts(script(1.002F)).verdict, Verdict::diverged);
 }
 
 TEST(Models, AnOperatorWithoutAModelHasAFiniteAllowance) {

@@ -1,5 +1,6 @@
 #include "tests/analyzer/scripted_run.h"
 
+#include <bit>
 #include <cmath>
 #include <random>
 
@@ -46,11 +47,19 @@ Value ScriptedRun::value_of(ScriptedTensor& tensor, Role role) {
       integers.assign(tensor.numbers.begin(), tensor.numbers.end());
       data = integers.data();
     }
+    std::vector<uint16_t> halves;
+    if (tensor.dtype == DType::bfloat16) {
+      for (const float number : tensor.numbers)
+        halves.push_back(std::bit_cast<uint32_t>(number) >> 16U);
+      data = halves.data();
+    }
     const int64_t stride = 1;
     tensor.ticket = spool_->new_fingerprint_ticket();
     spool_->add_fingerprint(tensor.ticket, fingerprint({data, tensor.dtype, 1, &count, &stride}));
   }
-  return {.name = intern(tensor.name),
+  return {.storage = tensor.storage,
+          .offset = tensor.offset,
+          .name = intern(tensor.name),
           .layout = layout->second,
           .fingerprint = tensor.ticket,
           .role = role};
@@ -74,17 +83,22 @@ ScriptedTensor ScriptedRun::call(const Call& call, std::vector<ScriptedTensor> o
   }
   const auto [scope, is_new] = scopes_.try_emplace({intern(call.module), call.line});
   if (is_new) {
-    scope->second = spool_->add_scope(
-        {.module = intern(call.module), .file = intern("model.py"), .line = call.line});
+    scope->second = spool_->add_scope({.module = intern(call.module),
+                                       .module_class = intern(call.module),
+                                       .file = intern("model.py"),
+                                       .line = call.line});
   }
   const Operator op{.name = intern(call.op),
                     .arguments = intern(call.arguments),
                     .scope = scope->second,
                     .step = step,
                     .root_calls = step + 1,
+                    .thread = call.thread,
+                    .sequence = call.sequence,
                     .input_count = static_cast<uint32_t>(call.inputs.size()),
                     .output_count = static_cast<uint32_t>(outputs.size()),
                     .flags = call.flags,
+                    .kind = call.sequence == kNone ? OpKind::eager : OpKind::collective,
                     .phase = call.phase};
   spool_->add_operator({.op = op, .values = values, .writers = writers});
   return outputs.empty() ? ScriptedTensor{} : std::move(outputs[0]);
@@ -115,6 +129,13 @@ Numbers rounded_otherwise(Numbers numbers, uint32_t seed) {
 
 Numbers scaled(Numbers numbers, float factor) {
   for (float& number : numbers) number *= factor;
+  return numbers;
+}
+
+Numbers in_bfloat16(Numbers numbers) {
+  for (float& number : numbers) {
+    number = std::bit_cast<float>((std::bit_cast<uint32_t>(number) + 0x8000U) & 0xFFFF0000U);
+  }
   return numbers;
 }
 

@@ -18,8 +18,10 @@ using Numbers = std::vector<float>;
 struct ScriptedTensor {
   Numbers numbers;
   std::vector<int64_t> sizes{};  // One dimension if left out.
-  DType dtype = DType::float32;  // Or int32.
+  DType dtype = DType::float32;  // Or int32, or bfloat16 for numbers that it holds.
   std::string name{};
+  uint64_t storage = 0;
+  uint64_t offset = 0;
   ValueId writer = kNone;
   FingerprintId ticket = kNone;
 
@@ -34,6 +36,8 @@ struct Call {
   uint32_t line = 1;
   Phase phase = Phase::forward;
   uint16_t flags = 0;
+  uint32_t thread = 0;
+  uint32_t sequence = kNone;  // Makes it a collective.
 };
 
 class ScriptedRun {
@@ -68,5 +72,7 @@ Numbers noise(size_t count, uint32_t seed, float mean = 0, float deviation = 1);
 Numbers rounded_otherwise(Numbers numbers, uint32_t seed = 0);
 
 Numbers scaled(Numbers numbers, float factor);
+
+Numbers in_bfloat16(Numbers numbers);
 
 }  // namespace numtrace

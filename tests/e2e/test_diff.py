@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import pytest
 
 FAULTS = "faults.py"
@@ -49,9 +50,12 @@ def test_snapshots_give_exact_figures(diff):
     assert exact["worst"][0]["index"] == [3, 7]
 
 
-def test_totals_add_up_and_the_inserted_operators_are_listed(diff):
-    for side in diff.report["coverage"].values():
-        assert side["ops"] == sum(side[k] for k in ("compared", "one_sided", "skipped", "lost"))
+def test_totals_are_those_of_the_traces_and_the_inserted_operators_are_listed(diff, runs):
+    for side, run, inserted in zip(diff.report["coverage"].values(), runs, (0, 2), strict=True):
+        with h5py.File(run) as trace:
+            ops = len(trace["processes/0/operators/name"])
+        counts = [side[k] for k in ("ops", "compared", "one_sided", "skipped", "lost")]
+        assert counts == [ops, ops - inserted, inserted, 0, 0]
     assert {entry["op"] for entry in diff.report["coverage"]["b"]["uncompared"]} == {"aten::std"}
 
 
@@ -61,9 +65,9 @@ def test_all_marks_the_blamed_pairs(numtrace, runs):
     assert any("same" in row and "aten::addmm in stem" in row for row in rows)
 
 
-def test_a_second_baseline_with_the_same_faults_excuses_the_finite_ones(numtrace, runs):
+def test_a_second_baseline_with_the_same_faults_excuses_all_but_other_arguments(numtrace, runs):
     excused = numtrace.diff(*runs, "--noise", runs[1])
-    assert "introduced" not in {finding["kind"] for finding in excused.findings}
+    assert [(f["kind"], f["modules"]) for f in excused.findings] == [("argument", ["norm"])]
 
 
 def test_a_report_never_replaces_a_trace(numtrace, runs):

@@ -54,10 +54,13 @@ def test_masked_attention_is_named_and_its_error_grows(masked_attention):
 
 def test_a_draw_that_rounding_flips_blames_no_kernel(masked_attention):
     report = masked_attention.reports["repaired"]
-    # Whether any draw flips depends on the processor's float16 kernels.
-    assert report["verdict"] in ("amplified", "rounding")
-    for finding in report["findings"]:
-        assert (finding["kind"], finding["ops"]) == ("amplified", ["aten::multinomial"])
+    # Whether a draw flips depends on the processor's float16 kernels, and shows in the tours.
+    _, builtin, repaired = (
+        line for line in masked_attention.text.splitlines() if line.startswith("tour length")
+    )
+    expected = [] if builtin == repaired else [("amplified", ["aten::multinomial"])]
+    assert [(finding["kind"], finding["ops"]) for finding in report["findings"]] == expected
+    assert report["verdict"] == ("amplified" if expected else "rounding")
 
 
 def test_another_sampling_seed_blames_no_kernel(masked_attention, numtrace, torch):

@@ -7,29 +7,35 @@ import pytest
 TRAIN = "--steps 20"
 SGD = "--steps 20 --optimizer sgd"
 BF16 = "--steps 6 --optimizer sgd --dtype bfloat16"
-AVX2 = "2.13 ATEN_CPU_CAPABILITY=avx2"
+SCALAR = "2.13 ATEN_CPU_CAPABILITY=default"
+OTHER_KERNELS = "--attention eager --optimizer-style foreach --channels-last"
 
-# The baseline's arguments (under torch 2.13), B's further arguments, and B's torch and variables.
-QUICK = [("gpt2 --steps 3", "--optimizer-style fused --attention math --checkpoint", "2.13")]
+# The baseline's arguments (under torch 2.13), B's further arguments, B's torch and variables, and
+# the verdict. It is `amplified` where rounding sends tokens to other experts.
+QUICK = [
+    ("gpt2 --steps 3", "--optimizer-style fused --attention math --checkpoint", "2.13", "rounding"),
+    (f"gpt2 {TRAIN}", "--autocast", "2.13", "rounding"),
+    (f"llama {BF16}", OTHER_KERNELS, "2.7", "rounding"),
+    (f"bert {TRAIN}", "--attention eager", "2.7", "rounding"),
+    ("t5 --steps 3", "", SCALAR, "rounding"),
+]
 SLOW = [
-    ("gpt2", "--compile", "2.13"),
-    ("gpt2", "--compile", "2.7"),
-    (f"gpt2 {TRAIN}", "--compile", "2.13"),
-    (f"gpt2 {TRAIN}", "--optimizer-style fused --attention math", "2.13"),
-    (f"gpt2 {TRAIN}", "--autocast", "2.13"),
-    ("gpt2 --compile", "", "2.7"),
-    (f"llama {TRAIN}", "--checkpoint --attention eager", "2.13"),
-    (f"llama {SGD}", "--compile", "2.13"),
-    (f"bert {TRAIN}", "--attention eager", "2.7"),
-    (f"t5 {TRAIN}", "", AVX2),
-    (f"t5 {TRAIN}", "--compile", "2.13"),
-    (f"moe {TRAIN}", "", AVX2),
-    (f"resnet {TRAIN}", "--channels-last --optimizer-style foreach", "2.13"),
-    (f"resnet {TRAIN}", "--compile", "2.13"),
+    ("gpt2", "--compile", "2.13", "rounding"),
+    ("gpt2", "--compile", "2.7", "rounding"),
+    (f"gpt2 {TRAIN}", "--compile", "2.13", "rounding"),
+    (f"gpt2 {TRAIN}", "--optimizer-style fused --attention math", "2.13", "rounding"),
+    ("gpt2 --compile", "", "2.7", "rounding"),
+    (f"llama {TRAIN}", "--checkpoint --attention eager", "2.13", "rounding"),
+    (f"llama {SGD}", "--compile", "2.13", "rounding"),
+    (f"t5 {TRAIN}", "--compile", "2.13", "rounding"),
+    (f"moe {TRAIN}", "", SCALAR, "rounding"),
+    (f"resnet {TRAIN}", "--channels-last --optimizer-style foreach", "2.13", "rounding"),
+    (f"resnet {TRAIN}", "--compile", "2.13", "rounding"),
     *(
-        (f"{model} {BF16}", "--attention eager --optimizer-style foreach --channels-last", "2.7")
-        for model in ("gpt2", "llama", "bert", "t5", "moe", "resnet")
+        (f"{model} {BF16}", OTHER_KERNELS, "2.7", "rounding")
+        for model in ("gpt2", "bert", "t5", "resnet")
     ),
+    (f"moe {BF16}", OTHER_KERNELS, "2.7", "amplified"),
 ]
 
 
@@ -45,12 +51,12 @@ def record(numtrace, torch_env):
 
 
 @pytest.mark.parametrize(
-    ("baseline", "variation", "setting"),
+    ("baseline", "variation", "setting", "verdict"),
     QUICK + [pytest.param(*pair, marks=pytest.mark.slow) for pair in SLOW],
 )
-def test_no_kernel_is_blamed(numtrace, record, baseline, variation, setting):
+def test_no_kernel_is_blamed(numtrace, record, baseline, variation, setting, verdict):
     diff = numtrace.diff(record(baseline, "2.13"), record(f"{baseline} {variation}", setting))
-    assert diff.verdict in ("identical", "rounding", "amplified"), diff.text
+    assert diff.verdict == verdict, diff.text
     for side in diff.report["coverage"].values():
         assert side["compared"] >= 0.8 * side["ops"], diff.text
     step = diff.report["sensitivity"]["blind_from_step"]
@@ -58,17 +64,20 @@ def test_no_kernel_is_blamed(numtrace, record, baseline, variation, setting):
 
 
 @pytest.mark.parametrize(
-    ("baseline", "variation", "setting"),
-    [("", "--channels-last", "2.6"), ("", "--autocast", "2.13")]
+    ("baseline", "variation", "setting", "verdict"),
+    # Under autocast, `remainder` jumps by its whole divisor.
+    [("", "--channels-last", "2.6", "rounding"), ("", "--autocast", "2.13", "amplified")]
     + [
-        pytest.param(f"--no-rnn --dtype {dtype}", "--compile", version, marks=pytest.mark.slow)
+        pytest.param(
+            f"--no-rnn --dtype {dtype}", "--compile", version, "rounding", marks=pytest.mark.slow
+        )
         for dtype, version in (("float32", "2.7"), ("bfloat16", "2.13"))
     ],
 )
-def test_no_kind_of_layer_is_blamed(numtrace, record, baseline, variation, setting):
+def test_no_kind_of_layer_is_blamed(numtrace, record, baseline, variation, setting, verdict):
     a = record(baseline, "2.13", "layers.py")
     diff = numtrace.diff(a, record(f"{baseline} {variation}", setting, "layers.py"))
-    assert diff.verdict in ("rounding", "amplified"), diff.text
+    assert diff.verdict == verdict, diff.text
     for side in diff.report["coverage"].values():
         assert side["compared"] >= 0.95 * side["ops"], diff.text
 

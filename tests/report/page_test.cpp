@@ -36,7 +36,7 @@ Result crowded_result() {
   const Finding finding{.place = {.op = name, .step = 19'000}, .ops = {name}, .output_error = 1e-9};
   result.findings.assign(2000, finding);
   result.manifest_differences.assign(2000, {name, name, name});
-  result.doubts.assign(2000, name);
+  result.doubts.assign(2000, doubt::Gap{0, name});
   return result;
 }
 

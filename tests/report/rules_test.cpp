@@ -79,7 +79,8 @@ TEST(Gate, FailsFromItsLevelOn) {
   EXPECT_EQ(statuses({.verdict = Verdict::identical}), (std::vector{0, 0, 0}));
   EXPECT_EQ(statuses({.verdict = Verdict::rounding}), (std::vector{1, 0, 0}));
   EXPECT_EQ(statuses({.verdict = Verdict::amplified}), (std::vector{1, 1, 0}));
-  EXPECT_EQ(statuses({.verdict = Verdict::amplified, .incomplete = true}), (std::vector{1, 1, 2}));
+  EXPECT_EQ(statuses({.verdict = Verdict::amplified, .doubts = {doubt::LostValues{0, 1}}}),
+            (std::vector{1, 1, 2}));
   EXPECT_EQ(statuses({.verdict = Verdict::diverged}), (std::vector{1, 1, 1}));
   EXPECT_EQ(statuses({.verdict = Verdict::inconclusive}), (std::vector{2, 2, 2}));
 }

@@ -66,17 +66,6 @@ std::string manifest_rows(const Result& result) {
   });
 }
 
-// The runs' differences and the accepted findings have places of their own on the page.
-Facts coverage_facts(const Result& result) {
-  Facts facts;
-  bool shown = true;
-  for (auto& fact : summary_of(result)) {
-    if (!fact.first.empty()) shown = fact.first != "Runs differ" && fact.first != "Accepted";
-    if (shown) facts.push_back(std::move(fact));
-  }
-  return facts;
-}
-
 std::string advice_block(const Result& result) {
   const Advice advice = next_step(result);
   std::string commands;
@@ -89,16 +78,16 @@ std::string advice_block(const Result& result) {
 }  // namespace
 
 std::string html_report(const Result& result, const Overview& overview) {
-  return fmt::format(fmt::runtime(page_template()), fmt::arg("verdict", name_of(result.verdict)),
-                     fmt::arg("headline", page_text(headline(result))),
-                     fmt::arg("findings", elements(result.findings, finding_card) +
-                                              elements(result.accepted, finding_card)),
-                     fmt::arg("coverage", fact_list(coverage_facts(result))),
-                     fmt::arg("manifests", manifest_rows(result)),
-                     fmt::arg("advice", advice_block(result)),
-                     fmt::arg("version", NUMTRACE_VERSION), fmt::arg("style", page_style()),
-                     fmt::arg("script", page_script()),
-                     fmt::arg("data", page_data(result, overview, kMostDataBytes)));
+  return fmt::format(
+      fmt::runtime(page_template()), fmt::arg("verdict", name_of(result.verdict)),
+      fmt::arg("headline", page_text(headline(result))),
+      fmt::arg("findings",
+               elements(result.findings, finding_card) + elements(result.accepted, finding_card)),
+      fmt::arg("coverage", fact_list(summary_of(result, Summary::without_manifests_and_accepted))),
+      fmt::arg("manifests", manifest_rows(result)), fmt::arg("advice", advice_block(result)),
+      fmt::arg("version", NUMTRACE_VERSION), fmt::arg("style", page_style()),
+      fmt::arg("script", page_script()),
+      fmt::arg("data", page_data(result, overview, kMostDataBytes)));
 }
 
 }  // namespace numtrace

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/escaping.h"
 #include "analyzer/report/wording.h"
 #include "trace/selector.h"
@@ -146,7 +147,7 @@ PageJson uncompared_of(const Result& result) {
       rows.push_back({{"side", side},
                       {"op", clipped(entries[index].op, kLongestLabel)},
                       {"module", clipped(entries[index].module, kLongestLabel)},
-                      {"reason", clipped(entries[index].reason, kLongestLabel)},
+                      {"reason", clipped(sentence(entries[index]), kLongestLabel)},
                       {"outputs", entries[index].count}});
     }
   }

@@ -1,0 +1,113 @@
+#include "analyzer/attribute/circumstances.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+namespace numtrace {
+namespace {
+
+void note_difference(std::vector<Difference>& found, std::string what, std::string a,
+                     std::string b) {
+  if (a != b) found.push_back({std::move(what), std::move(a), std::move(b)});
+}
+
+double elements(const Graph& graph, Index tensor) {
+  const auto sizes = graph.sizes(tensor);
+  return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies{});
+}
+
+std::string describe_strides(const Graph& graph, Index tensor) {
+  return fmt::format("[{}]", fmt::join(graph.words.process().strides(graph.layout(tensor)), ", "));
+}
+
+std::string describe_launches(const Graph& graph, const Node& node) {
+  std::vector<std::string> launches;
+  for (const Launch& launch : graph.launches(*node.op)) {
+    if (launch.kind != LaunchKind::kernel) continue;
+    launches.push_back(fmt::format("{} <<<({}, {}, {}), ({}, {}, {})>>>",
+                                   graph.words.text(launch.name), launch.grid_x, launch.grid_y,
+                                   launch.grid_z, launch.block_x, launch.block_y, launch.block_z));
+  }
+  return launches.empty() ? "none" : fmt::format("{}", fmt::join(launches, "; "));
+}
+
+// The gap between the best two candidates in one row, which the recorder notes for choices.
+std::string choice_margin(const Graph& graph, Index choice, size_t row) {
+  for (const Index output : graph.outputs(graph.node_of(choice))) {
+    const Fingerprint* best = graph.tensors[output].fingerprint;
+    if (graph.words.text(graph.value(output).name) == "top_two" && best != nullptr &&
+        best->is_whole() && 2 * row + 1 < best->count) {
+      return fmt::format("{:.3g}", std::abs(best->sketch[2 * row] - best->sketch[2 * row + 1]));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string describe_tensor(const Graph& graph, Index tensor) {
+  return fmt::format("{}[{}]", dtype_info(graph.tensors[tensor].dtype).name,
+                     fmt::join(graph.sizes(tensor), ", "));
+}
+
+std::vector<Difference> circumstance_differences(const Graphs& graphs, const Node& a,
+                                                 const Node& b) {
+  const Graph& left = *graphs[0];
+  const Graph& right = *graphs[1];
+  std::vector<Difference> found;
+  for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
+    const Index x = left.inputs(a)[i];
+    const Index y = right.inputs(b)[i];
+    const std::string& name = left.words.text(left.value(x).name);
+    // Another batch size is no news once only the common samples are compared.
+    if (left.tensors[x].count == right.tensors[y].count && elements(left, x) != elements(right, y))
+      return found;
+    const size_t before = found.size();
+    note_difference(found, name, describe_tensor(left, x), describe_tensor(right, y));
+    if (found.size() > before) continue;
+    note_difference(found, "strides of " + name, describe_strides(left, x),
+                    describe_strides(right, y));
+  }
+  if (a.output_count > 0 && b.output_count > 0) {
+    note_difference(found, "result", describe_tensor(left, left.outputs(a)[0]),
+                    describe_tensor(right, right.outputs(b)[0]));
+  }
+  const auto note_fields = [&](const char* kind, StringId x, StringId y) {
+    for_common_fields(left.words.fields(x), right.words.fields(y),
+                      [&](const std::string& name, const Field& first, const Field& second) {
+                        if (name != "source" && name != "line" && name != "reads")
+                          note_difference(found, kind + name, first.text, second.text);
+                      });
+  };
+  note_fields("setting ", a.op->settings, b.op->settings);
+  note_fields("kernel ", a.op->detail, b.op->detail);
+  note_difference(found, "launches", describe_launches(left, a), describe_launches(right, b));
+  return found;
+}
+
+Difference describe_nonfinite(const Fingerprint& a, const Fingerprint& b) {
+  const auto counts = [](const Fingerprint& of) {
+    return fmt::format("{} NaN, {} inf", of.nan_count, of.pos_inf_count + of.neg_inf_count);
+  };
+  const bool moved = counts(a) == counts(b);
+  return {fmt::format("of {} elements", a.count), counts(a),
+          counts(b) + (moved ? ", elsewhere" : "")};
+}
+
+std::vector<Difference> describe_choice(const Graphs& graphs, const Both<Index>& tensors) {
+  const Fingerprint& a = *graphs[0]->tensors[tensors[0]].fingerprint;
+  const Fingerprint& b = *graphs[1]->tensors[tensors[1]].fingerprint;
+  std::vector<Difference> found;
+  for (size_t i = 0; a.is_whole() && i < a.count && found.empty(); ++i) {
+    if (a.sketch[i] == b.sketch[i]) continue;
+    found.push_back({a.count == 1 ? "choice" : fmt::format("choice {}", i),
+                     fmt::format("{}", a.sketch[i]), fmt::format("{}", b.sketch[i])});
+    const std::string margin = choice_margin(*graphs[0], tensors[0], i);
+    if (!margin.empty())
+      found.push_back({"margin", margin, choice_margin(*graphs[1], tensors[1], i)});
+  }
+  return found;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,26 @@
+#pragma once
+
+// What differs between the two sides of a finding, besides the numbers and the arguments.
+
+#include <string>
+#include <vector>
+
+#include "analyzer/graph/graph.h"
+#include "analyzer/result.h"
+
+namespace numtrace {
+
+// "float32[4, 16]"
+std::string describe_tensor(const Graph& graph, Index tensor);
+
+// Of two matched nodes: types, shapes, strides, settings, launched kernels.
+std::vector<Difference> circumstance_differences(const Graphs& graphs, const Node& a,
+                                                 const Node& b);
+
+// How the NaN and inf counts differ.
+Difference describe_nonfinite(const Fingerprint& a, const Fingerprint& b);
+
+// Which elements of a small exact tensor differ, and how near the choice was.
+std::vector<Difference> describe_choice(const Graphs& graphs, const Both<Index>& tensors);
+
+}  // namespace numtrace

@@ -1,0 +1,224 @@
+#include "analyzer/attribute/describe.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analyzer/attribute/circumstances.h"
+#include "analyzer/judge/arguments.h"
+
+namespace numtrace {
+namespace {
+
+std::vector<std::string> kernels_of(const Vocabulary& words, const Work& work) {
+  std::vector<std::string> kernels;
+  for (const StringId kernel : work.kernels) append_new(kernels, words.text(kernel));
+  return kernels;
+}
+
+RegionSide::Member member_for(const Vocabulary& words, const Work& work) {
+  const Fields& detail = words.fields(work.op.detail);
+  const auto source = detail.find("source");
+  return {.id = work.id,
+          .address = work.op.address,
+          .kind = work.op.kind,
+          .name = words.text(work.op.name),
+          .module = words.module(work.op.scope),
+          .generated_source = source == detail.end() ? "" : source->second.text};
+}
+
+void add_side(const Vocabulary& words, const Region& region, size_t side, Finding& finding) {
+  std::vector<RegionSide::Member>& members = finding.sides[side].members;
+  for (const Work& work : region.sides[side]) {
+    if (members.empty() || members.back().id != work.id) members.push_back(member_for(words, work));
+    for (const StringId kernel : work.kernels) append_new(finding.kernels, words.text(kernel));
+    if (work.op.kind == OpKind::fused && side != region.finer) continue;
+    for (const Origin& origin : work.origins) {
+      append_new(finding.ops, words.text(origin.op));
+      // Generated code does not always know the module of a call.
+      const std::string& module = words.module(origin.scope);
+      if (!module.empty() || finding.modules.empty()) append_new(finding.modules, module);
+    }
+  }
+  std::ranges::reverse(members);
+  if (!members.empty() && region.sides[side][0].op.graph_replay != kNone) {
+    finding.replay = region.sides[side][0].op.graph_replay;
+  }
+}
+
+// A generated kernel does much else besides, so of its outputs only those made from this one count.
+std::vector<uint64_t> sites_holding(const Graph& graph, Index tensor) {
+  std::vector<uint64_t> sites{graph.site(tensor)};
+  if (!graph.tensors[tensor].is_output) return sites;
+  const Node& node = graph.node_of(tensor);
+  std::vector<Index> holders{tensor};
+  for (const Index output : graph.outputs(node)) {
+    const auto sources = graph.sources(output);
+    if (node.op->kind != OpKind::fused ||
+        std::ranges::find_first_of(sources, holders) != sources.end()) {
+      holders.push_back(output);
+      sites.push_back(graph.site(output));
+    }
+  }
+  std::ranges::sort(sites);
+  return sites;
+}
+
+std::string describe_cast(const Vocabulary& words, const LoneCast& cast) {
+  if (!cast) return "none";
+  const std::string source = words.source(cast.scope);
+  return fmt::format("to {}{}{}", dtype_info(cast.dtype).name, source.empty() ? "" : " at ",
+                     source);
+}
+
+std::vector<Difference> differences_at(const Checks& checks, const Check& check,
+                                       const Region& region) {
+  const Graphs& graphs = checks.graphs;
+  const Both<Index> tensors{check.tensor(0), check.tensor(1)};
+  std::vector<Difference> found;
+  const auto add = [&](std::vector<Difference> more) {
+    std::ranges::move(more, std::back_inserter(found));
+  };
+  if (check.outcome == Outcome::grown_cast) {
+    found.push_back({"cast", describe_cast(graphs[0]->words, check.casts[0]),
+                     describe_cast(graphs[1]->words, check.casts[1])});
+  }
+  if (check.outcome == Outcome::other_arguments) {
+    add(argument_gap(graphs, checks.node(check, 0), checks.node(check, 1)).differences);
+    if (found.empty()) {
+      found.push_back({"byte offset written to",
+                       std::to_string(graphs[0]->value(tensors[0]).offset),
+                       std::to_string(graphs[1]->value(tensors[1]).offset)});
+    }
+  }
+  if (check.measured.nonfinite_differs) {
+    found.push_back(describe_nonfinite(*checks.tensor(check, 0).fingerprint,
+                                       *checks.tensor(check, 1).fingerprint));
+  }
+  if (check.measured.changed > 0) add(describe_choice(graphs, tensors));
+  Both<Index> nodes{};
+  for (size_t side = 0; side < 2; ++side) {
+    const Graph& graph = *graphs[side];
+    nodes[side] =
+        graph.tensors[region.empty() ? tensors[side] : shown_tensor(graph, tensors[side])].node;
+  }
+  if (checks.alignment.partners[0][nodes[0]] == nodes[1] ||
+      checks.alignment.resized[0][nodes[0]] == nodes[1]) {
+    add(circumstance_differences(graphs, graphs[0]->nodes[nodes[0]], graphs[1]->nodes[nodes[1]]));
+  }
+  return found;
+}
+
+// What follows a draw only passes its numbers on.
+void name_the_draw(const Graphs& graphs, Region region, Finding& finding) {
+  for (std::vector<Work>& works : region.sides) {
+    std::erase_if(works, [](const Work& work) { return (work.op.flags & kOpRandom) == 0; });
+  }
+  if (region.sides[region.finer].empty()) region.finer = 1 - region.finer;
+  Finding draw = describe_region(graphs, region);
+  finding.place = std::move(draw.place);
+  finding.ops = std::move(draw.ops);
+  finding.modules = std::move(draw.modules);
+}
+
+}  // namespace
+
+void append_new(std::vector<std::string>& list, const std::string& item) {
+  if (std::ranges::find(list, item) == list.end()) list.push_back(item);
+}
+
+Place place_of(const Vocabulary& words, const Work& work) {
+  const ScopeId scope = work.origins.empty() ? work.op.scope : work.origins[0].scope;
+  return {.op = words.text(work.op.name),
+          .module = words.module(scope),
+          .source = words.source(scope),
+          .range = words.text(words.process().scopes[work.op.scope].range),
+          .phase = work.op.phase,
+          .step = work.op.step,
+          .rank = words.process().rank,
+          .position = work.id};
+}
+
+Finding describe_region(const Graphs& graphs, const Region& region) {
+  Finding finding;
+  for (const size_t side : {region.finer, 1 - region.finer}) {
+    add_side(graphs[side]->words, region, side, finding);
+  }
+  // The last operator of a region often only copies the result into place.
+  const Vocabulary& words = graphs[region.finer]->words;
+  const std::vector<Work>& works = region.sides[region.finer];
+  const auto computing = std::ranges::find_if(
+      works, [&](const Work& work) { return words.traits(work.op.name).family != Family::move; });
+  finding.place = place_of(words, computing == works.end() ? works[0] : *computing);
+  if (finding.ops.empty()) finding.ops.push_back(finding.place.op);
+  if (finding.modules.empty()) finding.modules.push_back(finding.place.module);
+  finding.ranks = {finding.place.rank};
+  return finding;
+}
+
+Finding describe_failure(const Checks& checks, const Check& check, Region region,
+                         FindingKind kind) {
+  const Graphs& graphs = checks.graphs;
+  std::vector<Difference> differences = differences_at(checks, check, region);
+  const bool is_empty = region.empty();
+  // With nothing in between, the operator that read the tensor is all there is to name.
+  if (is_empty) {
+    region = {{{{Work::of(*graphs[0], check.tensor(0))}, {Work::of(*graphs[1], check.tensor(1))}}}};
+  }
+  Finding finding = describe_region(graphs, region);
+  if (kind == FindingKind::random) name_the_draw(graphs, std::move(region), finding);
+  finding.kind = kind;
+  finding.place.position = graphs[0]->id(*checks.node(check, 0).op);
+  for (size_t side = 0; side < 2; ++side) {
+    finding.sides[side].output = graphs[side]->window.first_value + check.tensor(side);
+    finding.sides[side].sites = sites_holding(*graphs[side], check.tensor(side));
+  }
+  finding.differences = std::move(differences);
+  const Tensor& tensor = checks.tensor(check, 0);
+  finding.changed = static_cast<uint64_t>(std::min(check.measured.changed, double(tensor.count)));
+  if (tensor.dtype == DType::bytes) {
+    finding.hint = Hint::unknown_type;
+  } else if (is_empty && kind == FindingKind::introduced) {
+    finding.hint = Hint::reads_other_data;
+  }
+  return finding;
+}
+
+Use use_of(const Vocabulary& words, StringId op, ScopeId scope, StringId argument) {
+  Use use{words.text(op), words.module(scope), words.text(argument)};
+  std::string name = use.argument;
+  if (words.traits(op).family == Family::matmul && name == "mat2") name = "weight";
+  if (words.traits(op).has(kBiasFirst) && name == "self") name = "bias";
+  const bool is_parameter = name == "weight" || name == "bias" || name.starts_with("running_");
+  if (is_parameter && words.process().scopes[scope].module_class != 0) {
+    use.parameter = use.module.empty() ? name : use.module + '.' + name;
+  }
+  return use;
+}
+
+Index shown_tensor(const Graph& graph, Index tensor) {
+  const auto writers = graph.writers(tensor);
+  return writers.empty() ? tensor : writers[0];
+}
+
+PairRow describe_check(const Checks& checks, const Check& check) {
+  const Graph& a = *checks.graphs[0];
+  const Graph& b = *checks.graphs[1];
+  const Both<Work> shown{Work::of(a, shown_tensor(a, check.tensor(0))),
+                         Work::of(b, shown_tensor(b, check.tensor(1)))};
+  const bool is_b_finer = shown[0].op.kind == OpKind::fused && shown[1].op.kind != OpKind::fused;
+  PairRow row{.place = is_b_finer ? place_of(b.words, shown[1]) : place_of(a.words, shown[0]),
+              .op_b = b.words.text(shown[1].op.name),
+              .tensor = describe_tensor(a, check.tensor(0)),
+              .kernels_a = kernels_of(a.words, shown[0]),
+              .kernels_b = kernels_of(b.words, shown[1]),
+              .input_error = check.input_error,
+              .error = check.measured.error(),
+              .allowed_error = check.allowed_error(),
+              .identical = check.measured.identical};
+  row.place.op = a.words.text(shown[0].op.name);
+  row.place.position = shown[0].id;
+  return row;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,30 @@
+#pragma once
+
+// From graphs to the plain names and numbers of a Result.
+
+#include <string>
+#include <vector>
+
+#include "analyzer/attribute/region.h"
+#include "analyzer/result.h"
+
+namespace numtrace {
+
+Place place_of(const Vocabulary& words, const Work& work);
+
+// A finding's operators, modules, kernels and place. The region must not be empty.
+Finding describe_region(const Graphs& graphs, const Region& region);
+
+// A failed check as a finding of this kind.
+Finding describe_failure(const Checks& checks, const Check& check, Region region, FindingKind kind);
+
+Use use_of(const Vocabulary& words, StringId op, ScopeId scope, StringId argument);
+
+// An input stands for the output that it was the first to show.
+Index shown_tensor(const Graph& graph, Index tensor);
+
+PairRow describe_check(const Checks& checks, const Check& check);
+
+void append_new(std::vector<std::string>& list, const std::string& item);
+
+}  // namespace numtrace
