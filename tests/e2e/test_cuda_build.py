@@ -15,11 +15,12 @@ def test_the_example_builds(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_oldest_nvcc_needs_no_local_memory_either(tmp_path):
-    packages = "cuda-version=12.4 cuda-nvcc-impl cuda-cudart-dev"
-    install = f"source scripts/common.sh && conda_prefix nvcc-12.4 {packages}"
+@pytest.mark.parametrize(("version", "gpus"), [("12.4", [70, 75, 80, 90]), ("12.8", [100, 120])])
+def test_the_packages_compilers_need_no_local_memory_either(tmp_path, version, gpus):
+    packages = f"cuda-version={version} cuda-nvcc-impl cuda-cudart-dev"
+    install = f"source scripts/common.sh && conda_prefix nvcc-{version} {packages}"
     nvcc = run("bash", "-c", install, cwd=ROOT).stdout.strip() + "/bin/nvcc"
-    targets = ["-arch=compute_70", "-code=sm_70,sm_75,sm_80,sm_90", NO_LOCAL_MEMORY]
+    targets = [f"-arch=compute_{gpus[0]}", "-code=" + ",".join(f"sm_{n}" for n in gpus), NO_LOCAL_MEMORY]
     files = [ROOT / "trace/fingerprint/kernel.cu", "-o", tmp_path / "kernel.fatbin"]
     run(nvcc, "-ccbin=g++", "-std=c++20", "-fatbin", f"-I{ROOT}", *targets, *files)
 
