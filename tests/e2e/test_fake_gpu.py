@@ -79,7 +79,8 @@ def test_a_worker_thread_is_recorded_while_the_main_thread_waits(record):
 def test_a_fault_in_the_partial_sums_of_a_workspace_is_the_kernels(numtrace, record):
     faulty = record("layer_norm", "compile", fault="native_layer_norm_backward")
     finding = numtrace.diff(record("layer_norm", "compile"), faulty).findings[0]
-    assert re.fullmatch("triton_.*native_layer_norm_backward.*", *finding["ops"])
+    assert re.fullmatch("triton_.*native_layer_norm_backward.*", finding["kernels"][0])
+    assert finding["ops"][0] == "aten::native_layer_norm_backward"
     assert (finding["modules"], finding["phase"]) == (["1"], "backward")
 
 

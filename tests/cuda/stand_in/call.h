@@ -11,7 +11,7 @@
 namespace stand_in {
 
 enum class Needs : uint8_t {
-  nothing,  // A query, which is allowed in a callback.
+  nothing,  // No context, as with a query. It is allowed in a callback.
   context,
 };
 

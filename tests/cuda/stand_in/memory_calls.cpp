@@ -101,19 +101,19 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle memory) {
 
 CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
                   CUmemGenericAllocationHandle memory, unsigned long long flags) {
-  STAND_IN_CALL(cuMemMap, context, (address, bytes, offset, memory, flags), {});
+  STAND_IN_CALL(cuMemMap, nothing, (address, bytes, offset, memory, flags), {});
 }
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc* access,
                         size_t count) {
-  STAND_IN_CALL(cuMemSetAccess, context, (address, bytes, access, count), {
+  STAND_IN_CALL(cuMemSetAccess, nothing, (address, bytes, access, count), {
     mprotect(host_pointer(address), bytes, PROT_READ | PROT_WRITE);
     machine.allocations[address] = bytes;
   });
 }
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t bytes) {
-  STAND_IN_CALL(cuMemUnmap, context, (address, bytes), {
+  STAND_IN_CALL(cuMemUnmap, nothing, (address, bytes), {
     mprotect(host_pointer(address), bytes, PROT_NONE);
     machine.allocations.erase(address);
   });

@@ -21,3 +21,9 @@ def frees_in_graphs(bench):
     """With this allocator, a graph allocates and frees its own memory."""
     env = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
     return bench.agree(*bench.record("captured_training", "", "graphed", env=env))
+
+
+@step(25)
+def expandable_segments(bench):
+    env = {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+    return bench.agree(*bench.record("captured_training", "", "graphed", env=env))
