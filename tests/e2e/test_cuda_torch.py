@@ -4,6 +4,7 @@ import functools
 
 import pytest
 from harness import run
+from operators import read_operators
 from stand_in import CUDA_TORCH, fake_gpu, needs_stand_in, record_late
 from traces import NONE, read_process
 
@@ -129,3 +130,11 @@ def test_nothing_is_loaded_while_a_collective_is_in_flight(record):
 def test_tracing_changes_no_result(torch, record):
     untraced = run(*torch.python("stand_in_model.py", "graph"), env=fake_gpu())
     assert untraced.stdout == record("graph").stdout
+
+
+@pytest.mark.slow
+def test_what_a_benchmark_has_changed_unrecorded_is_read_anew(record):
+    trace = record("benchmarked")
+    ops = read_operators(trace)
+    assert not ops.where(kind="launch")
+    assert ops.named("sum").only.inputs[0].fingerprint.sum == float(trace.stdout) > 0

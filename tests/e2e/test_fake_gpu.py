@@ -76,6 +76,16 @@ def test_a_worker_thread_is_recorded_while_the_main_thread_waits(record):
 
 
 @slow
+def test_a_worker_that_cannot_be_followed_is_declared(numtrace, torch_env, tmp_path):
+    command = torch_env(CUDA_TORCH).python(WORKLOADS / "worker_thread.py", "profiled")
+    trace = record_late(numtrace, command, tmp_path / "a.h5", fake_gpu())
+    diff = numtrace.diff(trace, trace)
+    assert diff.verdict == "inconclusive"
+    for text in (trace.stderr, diff.text):
+        assert "a thread used the GPU before" in text
+
+
+@slow
 def test_a_fault_in_the_partial_sums_of_a_workspace_is_the_kernels(numtrace, record):
     faulty = record("layer_norm", "compile", fault="native_layer_norm_backward")
     finding = numtrace.diff(record("layer_norm", "compile"), faulty).findings[0]

@@ -83,6 +83,14 @@ def views():
     print(x.flatten().cumsum(0).sum().item())
 
 
+def benchmarked():
+    from torch._inductor.runtime.benchmarking import benchmarker
+
+    x = torch.zeros(100, device="cuda")
+    benchmarker.benchmark_gpu(lambda: driver.launch(driver.SHIFT, x, x, 1))
+    print(x.sum().item())
+
+
 def collective():
     driver.start_collective()
     x = torch.ones(100, device="cuda") * 2
@@ -94,4 +102,5 @@ torch.manual_seed(0)
 scenarios = {"hand_written": hand_written, "collective": collective}
 scenarios |= {"eager": lambda: decode(False), "graph": lambda: decode(True)}
 scenarios |= {"views": views, "train": lambda: train("cuda"), "on_cpu": lambda: train("cpu")}
+scenarios["benchmarked"] = benchmarked
 scenarios[sys.argv[1]]()

@@ -11,6 +11,8 @@ def work():
     print((model(batch(8, 32)) * (2.01 if "fault" in OPTIONS else 2.0)).sum().item())
 
 
+if "profiled" in OPTIONS:
+    threading.setprofile(lambda *event: None)
 worker = threading.Thread(target=work)
 worker.start()
 worker.join()
