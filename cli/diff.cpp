@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <stdexcept>
 #include <thread>
@@ -85,6 +86,9 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
 }
 
 int run_diff(const Arguments& arguments) {
+  // Each window needs the memory that the last one freed, so glibc should not hand it back.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   const bool across_ranks = arguments.has("across-ranks");
   if (arguments.operands.size() != (across_ranks ? 1 : 2)) {
     throw std::invalid_argument("diff takes two traces, or one with --across-ranks");

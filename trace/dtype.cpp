@@ -36,7 +36,7 @@ const DTypeInfo& dtype_info(DType dtype) {
 
 double unit_roundoff(DType dtype) {
   const int precision = dtype_info(dtype).precision;
-  return precision == 0 ? 0.0 : std::ldexp(1.0, -precision);
+  return precision == 0 ? 0.0 : 1 / static_cast<double>(uint64_t{1} << precision);
 }
 
 }  // namespace numtrace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "analyzer/align/neighbours.h"
@@ -23,6 +24,11 @@ class Pairer {
 
   Alignment run() && {
     pair_operands();
+    for (size_t side = 0; side < 2; ++side) {
+      for (Index tensor = 0; tensor < graphs_[side]->tensors.size(); ++tensor) {
+        if (is_free(side, tensor) && starts_afresh(*graphs_[side], tensor)) loose_[side].push_back(tensor);
+      }
+    }
     // In this order, each on the tensors that are still free.
     constexpr void (Pairer::*kRules[])() = {
         &Pairer::pair_other_lengths, &Pairer::pair_close_inputs, &Pairer::pair_final_updates,
@@ -39,9 +45,23 @@ class Pairer {
            graphs_[side]->tensors[tensor].fingerprint != nullptr;
   }
 
+  // Most inputs are just the outputs of an earlier pair, whose distance is known.
+  [[nodiscard]] const Pair* pair_read_again(Index a, Index b) const {
+    const auto writers = a_.writers(a);
+    const Pair* pair = writers.size() == 1 && !a_.tensors[a].is_result ? result_.pair(0, writers[0]) : nullptr;
+    const auto is_same = [&](const Tensor& input, const Tensor& output) {
+      return input.fingerprint == output.fingerprint && input.dtype == output.dtype;
+    };
+    return pair != nullptr && is_same(a_.tensors[a], a_.tensors[pair->tensor(0)]) &&
+                   is_same(b_.tensors[b], b_.tensors[pair->tensor(1)])
+               ? pair
+               : nullptr;
+  }
+
   Index record(Index a, Index b, PairRule rule) {
     const Both<Term> terms{Term{a}, Term{b}};
-    result_.pairs.push_back({terms, measure(graphs_, terms), rule});
+    const Pair* written = pair_read_again(a, b);
+    result_.pairs.push_back({terms, written == nullptr ? measure(graphs_, terms) : written->distance, rule});
     return static_cast<Index>(result_.pairs.size() - 1);
   }
 
@@ -115,12 +135,8 @@ class Pairer {
   // Unpaired outputs, or unpaired inputs that start afresh.
   [[nodiscard]] std::vector<Index> loose(size_t side, bool outputs) const {
     std::vector<Index> found;
-    const Graph& graph = *graphs_[side];
-    for (Index index = 0; index < graph.tensors.size(); ++index) {
-      const Tensor& tensor = graph.tensors[index];
-      if (tensor.is_output == outputs && is_free(side, index) && starts_afresh(graph, index)) {
-        found.push_back(index);
-      }
+    for (const Index tensor : loose_[side]) {
+      if (graphs_[side]->tensors[tensor].is_output == outputs && is_free(side, tensor)) found.push_back(tensor);
     }
     return found;
   }
@@ -252,6 +268,7 @@ class Pairer {
         }
       }
     }
+    if (updates[0].empty()) return;
     for (size_t i = 0, known = result_.pairs.size(); i < known; ++i) {
       const Index a = result_.pairs[i].tensor(0);
       const Index b = result_.pairs[i].tensor(1);
@@ -275,10 +292,12 @@ class Pairer {
     for (const bool outputs : {false, true}) {
       const std::vector<Index> left = loose(side, outputs);
       if (left.empty()) continue;
+      std::set<uint64_t> sizes;
+      for (const Index tensor : left) sizes.insert(graphs_[side]->tensors[tensor].count);
       std::vector<Index> known;
       for (Index tensor = 0; tensor < other.tensors.size(); ++tensor) {
         const Tensor& candidate = other.tensors[tensor];
-        if (candidate.is_output == outputs && starts_afresh(other, tensor)) known.push_back(tensor);
+        if (candidate.is_output == outputs && sizes.contains(candidate.count) && starts_afresh(other, tensor)) known.push_back(tensor);
       }
       const NeighbourIndex index(other, known);
       for (const Index tensor : left) {
@@ -295,6 +314,7 @@ class Pairer {
   const Graph& a_;
   const Graph& b_;
   Alignment result_;
+  Both<std::vector<Index>> loose_;  // What matched operators have left unpaired.
 };
 
 }  // namespace

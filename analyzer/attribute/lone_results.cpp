@@ -6,25 +6,33 @@
 #include "analyzer/attribute/describe.h"
 
 namespace numtrace {
+namespace {
+
+bool is_compiled(const Operator& op) { return op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0; }
+
+bool has_counterpart(const Checks& checks, size_t side, const Tensor& tensor) {
+  return checks.alignment.partners[side][tensor.node] != kNone ||
+         checks.alignment.resized[side][tensor.node] != kNone;
+}
+
+}  // namespace
 
 bool LoneResults::matters(const Checks& checks, size_t side, Index index) const {
   const Graph& graph = *checks.graphs[side];
   const Tensor& tensor = graph.tensors[index];
   const Node& node = graph.node_of(index);
-  const bool has_counterpart = checks.alignment.partners[side][tensor.node] != kNone ||
-                               checks.alignment.resized[side][tensor.node] != kNone;
   // A yes or no only steers the program, and what it then does is compared.
   const bool is_test = tensor.dtype == DType::boolean && tensor.count == 1;
   const bool is_set_aside = setting_.by_samples && tensor.fingerprint == nullptr;
   // What a collective is given is compared, and its result is not read until it is used.
-  const bool is_in_transit = node.op->kind == OpKind::collective && has_counterpart;
+  const bool is_in_transit = node.op->kind == OpKind::collective && has_counterpart(checks, side, tensor);
   if (tensor.count == 0 || is_test || is_set_aside || is_in_transit) return false;
 
   const bool is_written = tensor.is_output && graph.is_in_place(index);
   const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
   if (tensor.provenance == Provenance::model) {
     const bool is_other_part =
-        !tensor.is_output && has_counterpart && tensor.fingerprint != nullptr;
+        !tensor.is_output && has_counterpart(checks, side, tensor) && tensor.fingerprint != nullptr;
     return is_computed || is_written || is_other_part;
   }
   // Masks, counters, logged times, prefetched batches and initial weights are no results.
@@ -40,66 +48,75 @@ void LoneResults::add_window(const Checks& checks) {
   if (setting_.is_loader) return;
   for (size_t side = 0; side < 2; ++side) {
     const Graph& graph = *checks.graphs[side];
-    for (Index tensor = 0; tensor < graph.tensors.size(); ++tensor) {
-      is_compiled_[side] |= (graph.node_of(tensor).op->flags & kOpCompiled) != 0 ||
-                            graph.node_of(tensor).op->kind == OpKind::fused;
+    for (const Node& node : graph.nodes) {
+      is_compiled_[side] |= is_compiled(*node.op);
+      if (node.op->phase == Phase::optimizer) note_update(checks, side, node);
+    }
+    for (Index index = 0; index < graph.tensors.size(); ++index) {
+      const Tensor& tensor = graph.tensors[index];
+      if (!tensor.is_result) continue;
       // That the other run has these numbers somewhere does not show that it keeps them here.
-      const Check* check = checks.at(side, tensor);
-      if (check != nullptr &&
-          !(check->pair->rule == PairRule::repeat && graph.tensors[tensor].is_kept))
-        continue;
-      if (graph.tensors[tensor].is_output && graph.node_of(tensor).op->phase == Phase::optimizer) {
-        first_updates_[side].try_emplace(graph.site(tensor),
-                                         unpaired_[side].token_of_tensor(tensor));
-      }
-      if (graph.tensors[tensor].is_result && matters(checks, side, tensor))
-        add(checks, side, tensor);
+      const Check* check = checks.at(side, index);
+      const bool is_lone = check == nullptr || (check->pair->rule == PairRule::repeat && tensor.is_kept);
+      if (is_lone && matters(checks, side, index)) add(checks, side, index);
     }
   }
+}
+
+void LoneResults::note_update(const Checks& checks, size_t side, const Node& node) {
+  const Graph& graph = *checks.graphs[side];
+  for (const Index output : graph.outputs(node)) {
+    if (graph.tensors[output].is_read && graph.is_in_place(output)) {
+      first_updates_[side].try_emplace(graph.site(output), unpaired_[side].token_of_tensor(output));
+    }
+  }
+}
+
+Index LoneResults::description_for(const Checks& checks, size_t side, Index index) {
+  const Graph& graph = *checks.graphs[side];
+  const auto [known, is_new] = description_of_site_[side].try_emplace(graph.site(index), descriptions_.size());
+  if (!is_new) return known->second;
+  const Tensor& tensor = graph.tensors[index];
+  const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
+  Region region{.finer = side};
+  region.sides[side] = {Work::of(graph, is_computed ? shown_tensor(graph, index) : index)};
+  LoneResult& lone = descriptions_.emplace_back(LoneResult{side, describe_region(checks.graphs, region)});
+  lone.finding.kind = FindingKind::uncompared;
+  lone.finding.output_error = HUGE_VAL;
+  lone.is_unread = tensor.fingerprint == nullptr && checks.alignment.partners[side][tensor.node] != kNone;
+  lone.reason = graph.words.text(graph.value(index).reason);
+  return known->second;
 }
 
 void LoneResults::add(const Checks& checks, size_t side, Index index) {
   const Graph& graph = *checks.graphs[side];
   const Tensor& tensor = graph.tensors[index];
-  const Operator& op = *graph.node_of(index).op;
-  const auto [known, is_new] =
-      description_of_site_[side].try_emplace(graph.site(index), descriptions_.size());
-  if (is_new) {
-    Region region{.finer = side};
-    const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
-    region.sides[side] = {Work::of(graph, is_computed ? shown_tensor(graph, index) : index)};
-    LoneResult& lone =
-        descriptions_.emplace_back(LoneResult{side, describe_region(checks.graphs, region)});
-    lone.finding.kind = FindingKind::uncompared;
-    lone.finding.output_error = HUGE_VAL;
-    lone.is_unread =
-        tensor.fingerprint == nullptr && checks.alignment.partners[side][tensor.node] != kNone;
-    lone.reason = graph.words.text(graph.value(index).reason);
+  const Node& node = graph.node_of(index);
+  Occurrence& occurrence = occurrences_[side].emplace_back(
+      Occurrence{.hash = tensor.fingerprint == nullptr ? side : tensor.fingerprint->hash,
+                 .description = description_for(checks, side, index),
+                 .step = node.op->step});
+  const std::string& module = descriptions_[occurrence.description].finding.place.module;
+  occurrence.likeness = combine_keys(combine_keys(text_key(module), node.op->step), tensor.count);
+  if (tensor.is_output && graph.is_in_place(index)) {
+    const auto earlier = first_updates_[side].find(graph.site(index));
+    if (earlier == first_updates_[side].end()) return;
+    occurrence.kind = Kind::update;
+    occurrence.token = earlier->second;
+    last_lone_update_[side] = node.op->step;
+    return;
   }
-  const bool is_update =
-      tensor.is_output && op.phase == Phase::optimizer && graph.is_in_place(index);
-  if (is_update) last_lone_update_[side] = op.step;
-  const bool is_only_copied = !tensor.is_output &&
-                              checks.alignment.partners[side][tensor.node] == kNone &&
-                              checks.alignment.resized[side][tensor.node] == kNone;
-  const Index computation = unpaired_[side].token_of_computation(index);
-  descriptions_[known->second].is_last_update = is_update;
-  // A compiler leaves out what nothing uses, and its kernels have buffers of their own.
-  const bool is_in_model = op.kind == OpKind::fused || op.phase == Phase::backward ||
-                           graph.words.process().scopes[op.scope].module_class != 0;
-  const uint64_t place =
-      combine_keys(text_key(descriptions_[known->second].finding.place.module), op.step);
-  occurrences_[side].push_back(
-      {.hash = tensor.fingerprint == nullptr ? side : tensor.fingerprint->hash,
-       .description = known->second,
-       .step = op.step,
-       .excused_by = is_update ? first_updates_[side].at(graph.site(index))
-                               : (is_only_copied || (tensor.is_output && !graph.is_in_place(index))
-                                      ? computation
-                                      : kNone),
-       .compiled_key = tensor.is_output && is_in_model && !graph.is_in_place(index)
-                           ? combine_keys(place, tensor.count)
-                           : 0});
+  if (tensor.is_output || !has_counterpart(checks, side, tensor)) {
+    occurrence.token = unpaired_[side].token_of_computation(index);
+  }
+  if (!tensor.is_output) return;
+  const auto is_used = [&](Index output) { return graph.tensors[output].is_read || checks.at(side, output) != nullptr; };
+  const bool is_in_model = node.op->phase == Phase::backward || graph.words.process().scopes[node.op->scope].module_class != 0;
+  if (node.op->kind == OpKind::fused && std::ranges::any_of(graph.outputs(node), is_used)) {
+    occurrence.kind = Kind::kernel_buffer;
+  } else if (is_in_model && !is_compiled(*node.op)) {
+    occurrence.kind = Kind::unused_by_model;
+  }
 }
 
 void LoneResults::finish(const std::function<void(const LoneResult&)>& visit) const {
@@ -108,20 +125,21 @@ void LoneResults::finish(const std::function<void(const LoneResult&)>& visit) co
     std::unordered_set<uint64_t> alike;
     for (const Occurrence& other : occurrences_[1 - side]) {
       ++twins[other.hash];
-      alike.insert(other.compiled_key);
+      alike.insert(other.likeness);
     }
     for (const Occurrence& occurrence : occurrences_[side]) {
       if (const auto twin = twins.find(occurrence.hash); twin != twins.end() && twin->second > 0) {
         --twin->second;
         continue;
       }
-      const uint64_t key = occurrence.compiled_key;
-      if ((is_compiled_[0] || is_compiled_[1]) && key != 0 && !alike.contains(key)) continue;
-      const bool is_confirmed = unpaired_[side].confirmed_by(occurrence.excused_by) != kNone;
+      // A compiler leaves out what nothing uses, and its kernels have buffers of their own.
+      const bool is_of_compiling = occurrence.kind == Kind::kernel_buffer ||
+                                   (occurrence.kind == Kind::unused_by_model && is_compiled_[1 - side] && !is_compiled_[side]);
+      const bool is_confirmed = unpaired_[side].confirmed_by(occurrence.token) != kNone;
+      if (is_of_compiling ? !alike.contains(occurrence.likeness) : is_confirmed && occurrence.kind != Kind::update) continue;
       LoneResult lone = descriptions_[occurrence.description];
-      if (is_confirmed && !lone.is_last_update) continue;
-      lone.is_last_update &= is_confirmed && occurrence.step == last_lone_update_[0] &&
-                             occurrence.step == last_lone_update_[1];
+      lone.is_last_update = occurrence.kind == Kind::update && (is_confirmed || occurrence.token == kNone) &&
+                            last_lone_update_ == Both<uint32_t>{occurrence.step, occurrence.step};
       lone.finding.place.step = occurrence.step;
       lone.finding.by_step = {{occurrence.step, HUGE_VAL}};
       visit(lone);

@@ -32,15 +32,19 @@ class LoneResults {
   void finish(const std::function<void(const LoneResult&)>& visit) const;
 
  private:
+  enum class Kind : uint8_t { other, update, kernel_buffer, unused_by_model };
   struct Occurrence {
-    uint64_t hash;
-    Index description;
-    uint32_t step;
-    Index excused_by;  // Work whose confirmation is enough, or kNone.
-    // Equal for results of one size, module and step. 0 unless compiling could account for it.
-    uint64_t compiled_key;
+    uint64_t hash = 0;
+    uint64_t likeness = 0;  // Equal for results of one size, module and step.
+    Index description = kNone;
+    uint32_t step = 0;
+    // The work that it is a copy of, or for an update the first by the same code.
+    Index token = kNone;
+    Kind kind = Kind::other;
   };
 
+  void note_update(const Checks& checks, size_t side, const Node& node);
+  Index description_for(const Checks& checks, size_t side, Index index);
   [[nodiscard]] bool matters(const Checks& checks, size_t side, Index index) const;
   void add(const Checks& checks, size_t side, Index index);
 

@@ -6,8 +6,6 @@
 namespace numtrace {
 namespace {
 
-constexpr std::string_view kFullPrecision = "ieee";
-
 void join_routes(Error& into, const Error& from) {
   if (!into.no_limit) into.no_limit = from.no_limit;
   into.coarse |= from.coarse;
@@ -39,16 +37,17 @@ bool is_basic_arithmetic(const Node& node) {
 
 }  // namespace
 
-std::string_view product_precision(const Graph& graph, const Node& node) {
+Precision product_precision(const Graph& graph, const Node& node) {
   if (!node.has(kMultipliesMatrices) || node.input_count == 0 ||
       graph.tensors[graph.inputs(node)[0]].dtype != DType::float32) {
-    return kFullPrecision;
+    return Precision::ieee;
   }
   const bool convolves =
       node.family() == Family::convolution || node.family() == Family::convolution_backward;
   const Fields& settings = graph.words.fields(node.op->settings);
   const auto found = settings.find(convolves ? "conv" : "matmul");
-  return found == settings.end() ? kFullPrecision : found->second.text;
+  if (found == settings.end() || found->second.text == "ieee") return Precision::ieee;
+  return found->second.text == "tf32" ? Precision::tf32 : Precision::bf16;
 }
 
 double Propagation::Known::ratio() const {
@@ -161,10 +160,10 @@ Error Propagation::unread_output(const Node& node, Index output) const {
 // Rounding that an operand may undergo in only one of the runs, unseen.
 double Propagation::operand_rounding(const Node& node, Index input) const {
   const Node* partner = partner_of(node);
-  const std::string_view precision = product_precision(*graph_, node);
-  if (precision != kFullPrecision &&
+  const Precision precision = product_precision(*graph_, node);
+  if (precision != Precision::ieee &&
       (partner == nullptr || product_precision(*other_, *partner) == precision)) {
-    return precision == "tf32" ? tolerance::kTf32Roundoff : unit_roundoff(DType::bfloat16);
+    return precision == Precision::tf32 ? tolerance::kTf32Roundoff : unit_roundoff(DType::bfloat16);
   }
   return partner == nullptr && flow_[input].is_in_kernel
              ? tolerance::kTwoRoundings * unit_roundoff(flow_[input].dtype)
@@ -234,7 +233,7 @@ Error Propagation::expect_output(const Node& node, Index output) {
   const Tensor& tensor = graph_->tensors[output];
   if (tensor.fingerprint == nullptr) return unread_output(node, output);
   Error expected = route_to(node, output);
-  expected.coarse |= is_coarse(tensor.dtype) || product_precision(*graph_, node) != kFullPrecision;
+  expected.coarse |= is_coarse(tensor.dtype) || product_precision(*graph_, node) != Precision::ieee;
 
   operands_.clear();
   for (const Index input : graph_->sources(output)) {

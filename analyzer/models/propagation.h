@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "analyzer/align/alignment.h"
@@ -10,8 +9,9 @@
 
 namespace numtrace {
 
-// The precision at which the node multiplies float32 matrices: "ieee", "tf32" or "bf16".
-std::string_view product_precision(const Graph& graph, const Node& node);
+// The precision at which a node multiplies float32 matrices.
+enum class Precision : uint8_t { ieee, tf32, bf16 };
+Precision product_precision(const Graph& graph, const Node& node);
 
 // Carries error through one run's data flow. The caller visits a window's tensors in order, asks
 // what is expected of each, and says what it then knows.
