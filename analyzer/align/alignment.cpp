@@ -32,7 +32,7 @@ class Pairer {
     // In this order, each on the tensors that are still free.
     constexpr void (Pairer::*kRules[])() = {
         &Pairer::pair_other_lengths, &Pairer::pair_close_inputs, &Pairer::pair_final_updates,
-        &Pairer::pair_close_outputs, &Pairer::pair_end_results,  &Pairer::pair_repeats,
+        &Pairer::pair_close_outputs, &Pairer::pair_end_results, &Pairer::pair_results_of_one_input,  &Pairer::pair_repeats,
         &Pairer::pair_by_origin,
     };
     for (const auto rule : kRules) (this->*rule)();
@@ -221,6 +221,24 @@ class Pairer {
           return graphs_[side]->words.module_key(origins[0].scope);
         },
         [&](Index a, Index b) { return same_result(a, b); });
+  }
+
+  // A gradient that is all rounding is close to nothing, and a kernel that serves many modules bears
+  // the name of the first.
+  void pair_results_of_one_input() {
+    pair_groups(
+        PairRule::end_result,
+        [&](size_t side, Index output) -> std::optional<uint64_t> {
+          const Graph& graph = *graphs_[side];
+          const std::vector<Origin> origins = graph.origins(output);
+          const auto sources = graph.sources(output);
+          if (origins.empty() || sources.size() != 1 || !is_end_result(side, output)) return std::nullopt;
+          const auto writers = graph.writers(sources[0]);
+          const Index pair = writers.size() == 1 ? result_.pair_of[side][writers[0]] : kNone;
+          if (pair == kNone) return std::nullopt;
+          return combine_keys(pair, graph.words.traits(origins[0].op).key);
+        },
+        [&](Index a, Index b) { return a_.node_of(a).op->kind != b_.node_of(b).op->kind; });
   }
 
   [[nodiscard]] bool same_result(Index a, Index b) const {
