@@ -26,14 +26,15 @@ class Pairer {
     pair_operands();
     for (size_t side = 0; side < 2; ++side) {
       for (Index tensor = 0; tensor < graphs_[side]->tensors.size(); ++tensor) {
-        if (is_free(side, tensor) && starts_afresh(*graphs_[side], tensor)) loose_[side].push_back(tensor);
+        if (is_free(side, tensor) && starts_afresh(*graphs_[side], tensor))
+          loose_[side].push_back(tensor);
       }
     }
     // In this order, each on the tensors that are still free.
     constexpr void (Pairer::*kRules[])() = {
         &Pairer::pair_other_lengths, &Pairer::pair_close_inputs, &Pairer::pair_final_updates,
-        &Pairer::pair_close_outputs, &Pairer::pair_end_results, &Pairer::pair_results_of_one_input,  &Pairer::pair_repeats,
-        &Pairer::pair_by_origin,
+        &Pairer::pair_close_outputs, &Pairer::pair_end_results,  &Pairer::pair_results_of_one_input,
+        &Pairer::pair_repeats,       &Pairer::pair_by_origin,
     };
     for (const auto rule : kRules) (this->*rule)();
     return std::move(result_);
@@ -48,7 +49,8 @@ class Pairer {
   // Most inputs are just the outputs of an earlier pair, whose distance is known.
   [[nodiscard]] const Pair* pair_read_again(Index a, Index b) const {
     const auto writers = a_.writers(a);
-    const Pair* pair = writers.size() == 1 && !a_.tensors[a].is_result ? result_.pair(0, writers[0]) : nullptr;
+    const Pair* pair =
+        writers.size() == 1 && !a_.tensors[a].is_result ? result_.pair(0, writers[0]) : nullptr;
     const auto is_same = [&](const Tensor& input, const Tensor& output) {
       return input.fingerprint == output.fingerprint && input.dtype == output.dtype;
     };
@@ -61,7 +63,8 @@ class Pairer {
   Index record(Index a, Index b, PairRule rule) {
     const Both<Term> terms{Term{a}, Term{b}};
     const Pair* written = pair_read_again(a, b);
-    result_.pairs.push_back({terms, written == nullptr ? measure(graphs_, terms) : written->distance, rule});
+    result_.pairs.push_back(
+        {terms, written == nullptr ? measure(graphs_, terms) : written->distance, rule});
     return static_cast<Index>(result_.pairs.size() - 1);
   }
 
@@ -136,7 +139,8 @@ class Pairer {
   [[nodiscard]] std::vector<Index> loose(size_t side, bool outputs) const {
     std::vector<Index> found;
     for (const Index tensor : loose_[side]) {
-      if (graphs_[side]->tensors[tensor].is_output == outputs && is_free(side, tensor)) found.push_back(tensor);
+      if (graphs_[side]->tensors[tensor].is_output == outputs && is_free(side, tensor))
+        found.push_back(tensor);
     }
     return found;
   }
@@ -223,8 +227,8 @@ class Pairer {
         [&](Index a, Index b) { return same_result(a, b); });
   }
 
-  // A gradient that is all rounding is close to nothing, and a kernel that serves many modules bears
-  // the name of the first.
+  // A gradient that is all rounding is close to nothing, and a kernel that serves many modules
+  // bears the name of the first.
   void pair_results_of_one_input() {
     pair_groups(
         PairRule::end_result,
@@ -232,7 +236,8 @@ class Pairer {
           const Graph& graph = *graphs_[side];
           const std::vector<Origin> origins = graph.origins(output);
           const auto sources = graph.sources(output);
-          if (origins.empty() || sources.size() != 1 || !is_end_result(side, output)) return std::nullopt;
+          if (origins.empty() || sources.size() != 1 || !is_end_result(side, output))
+            return std::nullopt;
           const auto writers = graph.writers(sources[0]);
           const Index pair = writers.size() == 1 ? result_.pair_of[side][writers[0]] : kNone;
           if (pair == kNone) return std::nullopt;
@@ -315,7 +320,9 @@ class Pairer {
       std::vector<Index> known;
       for (Index tensor = 0; tensor < other.tensors.size(); ++tensor) {
         const Tensor& candidate = other.tensors[tensor];
-        if (candidate.is_output == outputs && sizes.contains(candidate.count) && starts_afresh(other, tensor)) known.push_back(tensor);
+        if (candidate.is_output == outputs && sizes.contains(candidate.count) &&
+            starts_afresh(other, tensor))
+          known.push_back(tensor);
       }
       const NeighbourIndex index(other, known);
       for (const Index tensor : left) {

@@ -8,7 +8,9 @@
 namespace numtrace {
 namespace {
 
-bool is_compiled(const Operator& op) { return op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0; }
+bool is_compiled(const Operator& op) {
+  return op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
+}
 
 bool has_counterpart(const Checks& checks, size_t side, const Tensor& tensor) {
   return checks.alignment.partners[side][tensor.node] != kNone ||
@@ -25,7 +27,8 @@ bool LoneResults::matters(const Checks& checks, size_t side, Index index) const 
   const bool is_test = tensor.dtype == DType::boolean && tensor.count == 1;
   const bool is_set_aside = setting_.by_samples && tensor.fingerprint == nullptr;
   // What a collective is given is compared, and its result is not read until it is used.
-  const bool is_in_transit = node.op->kind == OpKind::collective && has_counterpart(checks, side, tensor);
+  const bool is_in_transit =
+      node.op->kind == OpKind::collective && has_counterpart(checks, side, tensor);
   if (tensor.count == 0 || is_test || is_set_aside || is_in_transit) return false;
 
   const bool is_written = tensor.is_output && graph.is_in_place(index);
@@ -57,7 +60,8 @@ void LoneResults::add_window(const Checks& checks) {
       if (!tensor.is_result) continue;
       // That the other run has these numbers somewhere does not show that it keeps them here.
       const Check* check = checks.at(side, index);
-      const bool is_lone = check == nullptr || (check->pair->rule == PairRule::repeat && tensor.is_kept);
+      const bool is_lone =
+          check == nullptr || (check->pair->rule == PairRule::repeat && tensor.is_kept);
       if (is_lone && matters(checks, side, index)) add(checks, side, index);
     }
   }
@@ -74,16 +78,19 @@ void LoneResults::note_update(const Checks& checks, size_t side, const Node& nod
 
 Index LoneResults::description_for(const Checks& checks, size_t side, Index index) {
   const Graph& graph = *checks.graphs[side];
-  const auto [known, is_new] = description_of_site_[side].try_emplace(graph.site(index), descriptions_.size());
+  const auto [known, is_new] =
+      description_of_site_[side].try_emplace(graph.site(index), descriptions_.size());
   if (!is_new) return known->second;
   const Tensor& tensor = graph.tensors[index];
   const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
   Region region{.finer = side};
   region.sides[side] = {Work::of(graph, is_computed ? shown_tensor(graph, index) : index)};
-  LoneResult& lone = descriptions_.emplace_back(LoneResult{side, describe_region(checks.graphs, region)});
+  LoneResult& lone =
+      descriptions_.emplace_back(LoneResult{side, describe_region(checks.graphs, region)});
   lone.finding.kind = FindingKind::uncompared;
   lone.finding.output_error = HUGE_VAL;
-  lone.is_unread = tensor.fingerprint == nullptr && checks.alignment.partners[side][tensor.node] != kNone;
+  lone.is_unread =
+      tensor.fingerprint == nullptr && checks.alignment.partners[side][tensor.node] != kNone;
   lone.reason = graph.words.text(graph.value(index).reason);
   return known->second;
 }
@@ -110,8 +117,11 @@ void LoneResults::add(const Checks& checks, size_t side, Index index) {
     occurrence.token = unpaired_[side].token_of_computation(index);
   }
   if (!tensor.is_output) return;
-  const auto is_used = [&](Index output) { return graph.tensors[output].is_read || checks.at(side, output) != nullptr; };
-  const bool is_in_model = node.op->phase == Phase::backward || graph.words.process().scopes[node.op->scope].module_class != 0;
+  const auto is_used = [&](Index output) {
+    return graph.tensors[output].is_read || checks.at(side, output) != nullptr;
+  };
+  const bool is_in_model = node.op->phase == Phase::backward ||
+                           graph.words.process().scopes[node.op->scope].module_class != 0;
   if (node.op->kind == OpKind::fused && std::ranges::any_of(graph.outputs(node), is_used)) {
     occurrence.kind = Kind::kernel_buffer;
   } else if (is_in_model && !is_compiled(*node.op)) {
@@ -133,12 +143,16 @@ void LoneResults::finish(const std::function<void(const LoneResult&)>& visit) co
         continue;
       }
       // A compiler leaves out what nothing uses, and its kernels have buffers of their own.
-      const bool is_of_compiling = occurrence.kind == Kind::kernel_buffer ||
-                                   (occurrence.kind == Kind::unused_by_model && is_compiled_[1 - side] && !is_compiled_[side]);
+      const bool is_of_compiling =
+          occurrence.kind == Kind::kernel_buffer || (occurrence.kind == Kind::unused_by_model &&
+                                                     is_compiled_[1 - side] && !is_compiled_[side]);
       const bool is_confirmed = unpaired_[side].confirmed_by(occurrence.token) != kNone;
-      if (is_of_compiling ? !alike.contains(occurrence.likeness) : is_confirmed && occurrence.kind != Kind::update) continue;
+      if (is_of_compiling ? !alike.contains(occurrence.likeness)
+                          : is_confirmed && occurrence.kind != Kind::update)
+        continue;
       LoneResult lone = descriptions_[occurrence.description];
-      lone.is_last_update = occurrence.kind == Kind::update && (is_confirmed || occurrence.token == kNone) &&
+      lone.is_last_update = occurrence.kind == Kind::update &&
+                            (is_confirmed || occurrence.token == kNone) &&
                             last_lone_update_ == Both<uint32_t>{occurrence.step, occurrence.step};
       lone.finding.place.step = occurrence.step;
       lone.finding.by_step = {{occurrence.step, HUGE_VAL}};

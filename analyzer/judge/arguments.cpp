@@ -75,7 +75,7 @@ bool is_typed(double number) {
 ArgumentGap argument_gap(const Graphs& graphs, const Node& a, const Node& b) {
   ArgumentGap gap;
   const Both<Precision> precisions{product_precision(*graphs[0], a),
-                                          product_precision(*graphs[1], b)};
+                                   product_precision(*graphs[1], b)};
   if (precisions[0] != precisions[1]) {
     constexpr const char* kNames[] = {"ieee", "tf32", "bf16"};
     gap = {{{"float32 precision", kNames[size_t(precisions[0])], kNames[size_t(precisions[1])]}},

@@ -42,6 +42,21 @@ def test_other_padding_blames_no_kernel(numtrace, decode):
     assert "padded to different lengths" in diff.text
 
 
+def test_a_fault_before_other_padding_is_still_named(numtrace, torch):
+    def record(batch, eps):
+        program = (
+            f"import torch; torch.manual_seed(0); norm = torch.nn.LayerNorm(24, {eps});"
+            f"data = torch.randn(3, 9, 24)[:{batch}];"
+            f"[norm(data[:, :length].clone()).tolist() for length in (5, 6 + {batch})]"
+        )
+        return numtrace.record(torch.python("-c", program), "--samples", batch)
+
+    diff = numtrace.diff(record(1, 1e-5), record(3, 0.1))
+    assert [(f["ops"], f["occurrences"]) for f in diff.findings] == [
+        (["aten::native_layer_norm"], 1)
+    ]
+
+
 @pytest.mark.slow
 def test_without_near_ties_four_against_eight_is_no_finding(numtrace, decode):
     diff = numtrace.diff(decode(4), decode(8))

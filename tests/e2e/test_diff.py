@@ -55,8 +55,10 @@ def test_totals_are_those_of_the_traces_and_the_inserted_operators_are_listed(di
         with h5py.File(run) as trace:
             ops = len(trace["processes/0/operators/name"])
         counts = [side[k] for k in ("ops", "compared", "one_sided", "skipped", "lost")]
-        assert counts == [ops, ops - inserted, inserted, 0, 0]
-    assert {entry["op"] for entry in diff.report["coverage"]["b"]["uncompared"]} == {"aten::std"}
+        # In each step, nothing limits the error of the tanh after the NaN.
+        assert counts == [ops, ops - inserted - 2, inserted, 2, 0]
+    listed = {entry["op"] for entry in diff.report["coverage"]["b"]["uncompared"]}
+    assert listed == {"aten::std", "aten::tanh"}
 
 
 def test_all_marks_the_blamed_pairs(numtrace, runs):

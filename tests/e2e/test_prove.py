@@ -143,6 +143,21 @@ def test_lockstep_finds_every_slight_fault_in_one_pass(numtrace, torch, tmp_path
         assert finding["proof"]["own_error"] == pytest.approx(0.01, rel=0.1)
 
 
+@pytest.mark.parametrize("edited", ["A", pytest.param("B", marks=pytest.mark.slow)])
+def test_lockstep_passes_no_run_that_it_could_not_repeat(numtrace, torch, tmp_path, edited):
+    program = (
+        "import torch; torch.nn.LayerNorm(8, float(open('eps').read()))(torch.eye(8)).tolist()"
+    )
+    epsilons = {"A": "1e-5", "B": "0.1"}
+    pair = []
+    for eps in epsilons.values():
+        (tmp_path / "eps").write_text(eps)
+        pair.append(numtrace.record(torch.python("-c", program), cwd=tmp_path))
+    (tmp_path / "eps").write_text(epsilons["B" if edited == "A" else "A"])
+    result = prove(numtrace, tmp_path, *pair, "--yes", "--lockstep", status=2)
+    assert result.report["doubts"][0].startswith(f"{edited} does not repeat itself")
+
+
 @pytest.mark.slow
 def test_a_generated_kernel_is_held_against_its_eager_operators(numtrace, torch, tmp_path):
     pair = record_pair(numtrace, torch, "compiled_argmax")

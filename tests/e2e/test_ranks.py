@@ -46,6 +46,13 @@ def test_a_replica_that_one_rank_changes_is_found(numtrace, record, tmp_path):
     assert (finding["kind"], finding["ops"][0], finding["step"]) == ("replica", "aten::clamp_", 2)
 
 
+def test_a_gradient_that_is_never_reduced_is_found(numtrace, record, tmp_path):
+    report = tmp_path / "report.json"
+    numtrace("diff", "--across-ranks", record("ddp", "unreduced"), "--json", report, status=1)
+    [finding] = json.loads(report.read_text())["findings"]
+    assert (finding["kind"], finding["parameter"], finding["step"]) == ("replica", "3.bias", 0)
+
+
 def test_parts_under_torchrun_merge_into_the_same_report(numtrace, torch, record, tmp_path):
     traces = record("ddp"), record("ddp", "kernel")
     launcher = torch.torchrun("--no-python")

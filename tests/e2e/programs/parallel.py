@@ -1,6 +1,7 @@
-"""Three steps of DDP or FSDP on gloo. Usage: parallel.py ddp|fsdp [kernel|drift]
+"""Three steps of DDP or FSDP on gloo. Usage: parallel.py ddp|fsdp [kernel|drift|unreduced]
 
-`kernel` spoils an operator on rank 1 in step 1; `drift` makes rank 1 change a weight of its own.
+`kernel` spoils an operator on rank 1 in step 1; `drift` makes rank 1 change a weight of its own;
+`unreduced` leaves one gradient out of the reduction.
 """
 
 import sys
@@ -27,6 +28,8 @@ class Scale(nn.Module):
 dist.init_process_group("gloo")
 torch.manual_seed(0)
 model = nn.Sequential(nn.Linear(16, 32), nn.Tanh(), Scale(), nn.Linear(32, 8))
+if "unreduced" in sys.argv:
+    model._ddp_params_and_buffers_to_ignore = ["3.bias"]
 if sys.argv[1] == "ddp":
     run = nn.parallel.DistributedDataParallel(model)
 else:
