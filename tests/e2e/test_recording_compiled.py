@@ -80,6 +80,14 @@ def test_places_and_steps_survive_compilation(numtrace, torch_env, version, what
 
 
 @pytest.mark.slow
+def test_one_cpp_kernel_has_other_origins_at_each_line(numtrace, torch_env):
+    ops = read_operators(record(numtrace, torch_env("2.13"), "model"))
+    first, second = ops.where(kind="fused", phase="forward", step=0)
+    assert first.name == second.name
+    assert (first.module, second.module) == ("blocks.0.norm", "blocks.1.norm")
+
+
+@pytest.mark.slow
 def test_steps_can_be_selected_when_the_optimizer_is_compiled(numtrace, torch):
     whole, some = (
         read_operators(record(numtrace, torch, "functions", *f)) for f in ((), ("--steps", 1))

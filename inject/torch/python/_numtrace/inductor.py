@@ -9,6 +9,7 @@ import json
 import re
 import sys
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, ModuleType
@@ -96,20 +97,32 @@ def _functions(module: ModuleType) -> list[CodeType]:
     return [code for code in codes if code.co_filename == module.__file__]
 
 
-def _instrument(module: Any, code: WrapperCode, notes: Notes) -> None:
-    # One file is loaded once for each graph that it serves, and one Triton kernel may be called
-    # from many lines.
-    module._numtrace_sites = {
-        line: _new_site(kernel, source=module.__file__, line=line, reads=reads)
-        for line, (kernel, reads) in notes.kernels.items()
+def _recording_cpp(function: Callable[..., Any], sites: dict[int, _Site]) -> Callable[..., Any]:
+    calls = {
+        line: functools.partial(
+            native.run_kernel, site.kernel, "{}", json.dumps(site.detail).__str__, function
+        )
+        for line, site in sites.items()
     }
-    for name, site in {site.kernel.name: site for site in module._numtrace_sites.values()}.items():
-        if name in code.cpp_sources:
-            function = module._numtrace_kernels.setdefault(name, getattr(module, name))
-            call = (site.kernel, "{}", json.dumps(site.detail).__str__, function)
-            setattr(module, name, functools.partial(native.run_kernel, *call))
-    for function in _functions(module):
-        _kept.append(function)
+    first = next(iter(calls.values()))
+
+    def call_at_line(*arguments: Any) -> Any:
+        return calls.get(sys._getframe(1).f_lineno, first)(*arguments)
+
+    return first if len(calls) == 1 else call_at_line
+
+
+def _instrument(module: Any, code: WrapperCode, notes: Notes) -> None:
+    # One file is loaded once for each graph that it serves, and one kernel may be called from many
+    # lines, for different operators.
+    sites: dict[str, dict[int, _Site]] = defaultdict(dict)
+    for line, (kernel, reads) in notes.kernels.items():
+        site = _new_site(kernel, source=module.__file__, line=line, reads=reads)
+        module._numtrace_sites[line] = sites[kernel.name][line] = site
+    for name in sites.keys() & code.cpp_sources.keys():
+        function = module._numtrace_kernels.setdefault(name, getattr(module, name))
+        setattr(module, name, _recording_cpp(function, sites[name]))
+    for function in module._numtrace_functions:
         for line in {line for _, _, line in function.co_lines()} & notes.operators.keys():
             native.add_generated_line(function, line, notes.operators[line])
 
@@ -147,6 +160,9 @@ def _on_load(module: Any, is_new: bool) -> None:
     if not hasattr(module, "call") or hasattr(module, "_numtrace_sites"):
         return
     module._numtrace_sites, module._numtrace_kernels = {}, {}
+    # Notes may come later, when `call` has been wrapped.
+    module._numtrace_functions = _functions(module)
+    _kept.extend(module._numtrace_functions)
     text = Path(module.__file__).read_text(encoding="utf-8")
     if hasattr(module, "inductor_entry"):
         random = bool(_DRAWS_NUMBERS.search(text))

@@ -70,12 +70,20 @@ def _take_notes_instead_of_loading(cached: list[CachedCode]) -> None:
     cache.load_by_key_path = lambda *arguments, **options: stand_in
 
 
-def _lower_backward() -> None:
-    """AOTAutograd would wait for the first backward pass. Older objects than its are frozen."""
-    new = {type(thing).__name__: thing for thing in gc.get_objects()}
-    backward = new["AutogradLazyBackwardCompileInfo"]
+def _lower_both_passes(compile_graph: Callable[[], Any]) -> None:
+    """AOTAutograd would put the backward graph off until the first backward pass."""
+    settings: Any = sys.modules["torch._functorch.config"]
+    if "force_non_lazy_backward_lowering" in settings._config:
+        settings.force_non_lazy_backward_lowering = True
+        compile_graph()
+        return
+    # torch 2.7 lacks that switch. Only new objects are listed, since the older ones are frozen.
+    _holds_backward = compile_graph()
+    new = [(type(thing).__name__, thing) for thing in gc.get_objects()]
+    backward = next(thing for kind, thing in new if kind == "AutogradLazyBackwardCompileInfo")
+    config = next(thing for kind, thing in new if kind == "AOTConfig" and thing.bw_compiler)
     with torch._C._DisableAutocast(), torch.no_grad():
-        new["AOTConfig"].bw_compiler(backward.bw_module, backward.placeholder_list)
+        config.bw_compiler(backward.bw_module, backward.placeholder_list)
 
 
 def _run_child(cached: list[CachedCode], compile_graph: Callable[[], Any]) -> NoReturn:
@@ -83,8 +91,7 @@ def _run_child(cached: list[CachedCode], compile_graph: Callable[[], Any]) -> No
         _leave_the_program()
         _switch_caches_off()
         _take_notes_instead_of_loading(cached)
-        _holds_backward = compile_graph()
-        _lower_backward()
+        _lower_both_passes(compile_graph)
     finally:
         os._exit(1)
 
