@@ -64,10 +64,7 @@ x = torch.ones(5, 8)
 for _ in range(3):
     without_line_events(lambda: model(x))
 x.neg()  # after three calls
-if "compile" in sys.argv:
-    model = torch.compile(model)
-    model(x)
-elif sys.version_info >= (3, 11):
+if sys.version_info >= (3, 11):
     print(debugger_events(lambda: model(x)))
 print("lost:", lost_exceptions(lambda: model(x)), lost_exceptions(lambda: nn.Tanh()(x)))
 export = torch.utils.dlpack.to_dlpack

@@ -11,7 +11,9 @@ def work(rank, started):
     torch.ones(1)  # before the group
     os.write(started, b".")
     dist.init_process_group("gloo", f"file://{sys.argv[1]}", rank=rank, world_size=2)
-    dist.all_reduce(torch.full([1], 10.0 + rank))  # in the group
+    # If gloo's thread held the last reference, it would wait for the GIL while it is being joined.
+    value = torch.full([1], 10.0 + rank)
+    dist.all_reduce(value)
     dist.destroy_process_group()
 
 
