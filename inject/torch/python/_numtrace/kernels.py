@@ -1,6 +1,7 @@
 """Describes generated kernels to torch/kernel_call.cpp, which expects the fields in this order."""
 
 import functools
+import inspect
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,7 +63,9 @@ def triton_kernel(name: str, autotuner: Any, source: str = "") -> Kernel:
         for parameter, kind in autotuner.triton_meta["signature"].items()
         if kind.startswith(("*", "tensordesc", "nvTmaDesc")) and parameter not in constants
     ]
-    use = pointer_use.follow(autotuner.fn.src, [_inductor_helpers(), source], pointers, constants)
+    # Under TRITON_INTERPRET it holds only the Python function.
+    function = getattr(autotuner.fn, "src", None) or inspect.getsource(autotuner.fn.fn)
+    use = pointer_use.follow(function, [_inductor_helpers(), source], pointers, constants)
     # A user's kernel may write only a part of a buffer, so the rest carries over.
     kept = use.stored if autotuner.custom_kernel else set()
     parameters = [_parameter(p, p in use.loaded | kept, p in use.stored) for p in pointers]
