@@ -17,9 +17,10 @@ STEPS = re.findall(
 )
 NEED_A_GPU = {"launches", "without-pytorch", "bandwidth", "overhead"}
 WRONG_VERDICTS = {
-    "fp8": "the model of _scaled_mm leaves out its scales",
-    "unset-results": "results that nothing reads are blamed",
-    "generate": "a stop flag that is read one step late is blamed",
+    "fsdp": "against DDP it is inconclusive, for the weights that only FSDP gathers",
+    "lstm": "against the CPU it is inconclusive, for the fused cell's last gradient",
+    "triton-fault": "memory that an eager Triton kernel only reads makes it inconclusive",
+    "triton-compiled": "memory that an eager Triton kernel only reads makes it inconclusive",
 }
 
 
