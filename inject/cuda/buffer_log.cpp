@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "trace/thread_id.h"
+
 namespace numtrace::cuda {
 namespace {
 
@@ -47,6 +49,7 @@ Delivery BufferLog::delivery(const std::shared_ptr<BufferLaunch>& launch, size_t
 }
 
 void BufferLog::append(std::shared_ptr<BufferLaunch> launch) {
+  launch->event.thread = kernel_thread_id();
   const std::lock_guard lock(mutex_);
   launches_.push_back(std::move(launch));
   write_finished();

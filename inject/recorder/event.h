@@ -70,9 +70,10 @@ struct OpEvent {
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;  // May be filled in as late as just before the end.
   std::vector<Launch> launches;
-  int device = -1;                 // The CUDA device of its tensors, if any,
-  void* stream = nullptr;          // and the CUstream that is current there.
-  int host_threads = 1;            // That a large fingerprint may use.
+  int device = -1;         // The CUDA device of its tensors, if any,
+  void* stream = nullptr;  // and the CUstream that is current there.
+  int thread = 0;          // The kernel's id of the thread that ran it, if another records it.
+  int host_threads = 1;    // That a large fingerprint may use.
   DeviceReader* reader = nullptr;  // In place of the process's, when launches report the event.
 
   // The recorder's own.

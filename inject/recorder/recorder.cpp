@@ -238,7 +238,8 @@ OpId Recorder::write_rows(OpEvent& event) {
   row.step = step_;
   row.optimizer_steps = optimizer_steps_;
   row.root_calls = root_calls_;
-  row.thread = threads_.try_emplace(cached_thread_id(), threads_.size()).first->second;
+  const pid_t thread = event.thread != 0 ? event.thread : cached_thread_id();
+  row.thread = threads_.try_emplace(thread, threads_.size()).first->second;
   row.input_count = static_cast<uint32_t>(event.inputs.size());
   row.output_count = static_cast<uint32_t>(event.outputs.size());
   values_.clear();

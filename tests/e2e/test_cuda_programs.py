@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, run
+from operators import contents, read_operators
 from stand_in import FOLDER, PROGRAM, VIOLATION, needs_stand_in, record_late, variables
 from traces import read_process
 
@@ -89,6 +90,10 @@ def test_tracing_changes_nothing_and_a_rerun_is_identical(numtrace, record, scen
     assert numtrace.diff(first, second).verdict == "identical"
 
 
+def test_a_launch_belongs_to_its_thread_whichever_receives_its_results(record):
+    assert {op.thread for op in read_process(record("graph").path).operators} == {0}
+
+
 def test_rounding_is_not_blamed(numtrace, record):
     assert numtrace.diff(record("eager"), record("eager", "rounding")).verdict == "rounding"
 
@@ -146,10 +151,11 @@ def test_results_from_before_a_fatal_error_are_kept(record):
     assert {value.status for value in process.values if 1 <= value.op <= 3} == {READ}
 
 
-def test_a_graph_may_free_memory_that_it_has_allocated(numtrace, record):
+def test_a_graph_may_free_memory_that_it_has_allocated(record):
     freeing = record("marked_graph_frees", buffers=None)
     assert not read_process(freeing.path).gaps
-    assert numtrace.diff(record("marked_graph", buffers=None), freeing).verdict == "identical"
+    usual = record("marked_graph", buffers=None)
+    assert contents(read_operators(freeing)) == contents(read_operators(usual))
 
 
 def test_blackwell_gets_machine_code_of_its_own(numtrace, record):
