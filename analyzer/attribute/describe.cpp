@@ -186,13 +186,8 @@ Finding describe_failure(const Checks& checks, const Check& check, Region region
 
 Use use_of(const Vocabulary& words, StringId op, ScopeId scope, StringId argument) {
   Use use{words.text(op), words.module(scope), words.text(argument)};
-  std::string name = use.argument;
-  if (words.traits(op).family == Family::matmul && name == "mat2") name = "weight";
-  if (words.traits(op).has(kBiasFirst) && name == "self") name = "bias";
-  const bool is_parameter = name == "weight" || name == "bias" || name.starts_with("running_");
-  if (is_parameter && words.process().scopes[scope].module_class != 0) {
-    use.parameter = use.module.empty() ? name : use.module + '.' + name;
-  }
+  const std::string role(words.parameter_role(op, scope, argument));
+  if (!role.empty()) use.parameter = use.module.empty() ? role : use.module + '.' + role;
   return use;
 }
 

@@ -55,9 +55,23 @@ bool is_data(const Checks& checks, const Check& check, const Region& region) {
 // A time or an address can also get into a tensor as an argument.
 bool is_logged_argument(const Checks& checks, const Check& check, const Setting& setting) {
   const Tensor& tensor = checks.tensor(check, 0);
-  const bool is_data = tensor.provenance == Provenance::data && !gap_at(checks, check).is_typed;
+  const Graph& graph = *checks.graphs[0];
+  const auto inputs = graph.inputs(checks.node(check, 0));
+  const bool is_rate =
+      inputs.size() == 1 && !is_floating(graph.tensors[inputs[0]].dtype) && tensor.count == 1;
+  const bool is_data =
+      (tensor.provenance == Provenance::data || is_rate) && !gap_at(checks, check).is_typed;
   const bool is_count = tensor.provenance == Provenance::constant && setting.has_model;
   return tensor.count <= kSketchBuckets && (is_data || is_count);
+}
+
+// An extension's plans and handles hold addresses and unset bytes.
+bool is_opaque_record(const Checks& checks, const Check& check, const Setting& setting) {
+  const Tensor& tensor = checks.tensor(check, 0);
+  const Node& node = checks.node(check, 0);
+  return setting.has_model && tensor.is_output && !is_floating(tensor.dtype) &&
+         tensor.provenance == Provenance::constant && node.op->kind == OpKind::eager &&
+         node.family() == Family::unknown && !node.has(kCounts);
 }
 
 FindingKind kind_of(const Checks& checks, const Check& check, const Diagnosis& diagnosis) {
@@ -91,13 +105,15 @@ Diagnosis diagnose(const Checks& checks, const Check& check, Region region,
   Diagnosis found{.region = std::move(region)};
   found.is_one_kernel = is_one_kernel(checks, check, found.region);
   const FindingKind kind = found.kind = kind_of(checks, check, found);
-  found.is_one_kernel &= kind == FindingKind::introduced || kind == FindingKind::nonfinite;
+  const bool is_opaque = is_opaque_record(checks, check, setting);
+  found.is_one_kernel &=
+      !is_opaque && (kind == FindingKind::introduced || kind == FindingKind::nonfinite);
   if (const auto* unlimited = std::get_if<Unlimited>(&check.allowance))
     found.no_limit = unlimited->reason;
   if (check.outcome == Outcome::excessive) found.transfer = transfer_in(checks, found.region);
   if (kind == FindingKind::amplified || check.pair->rule == PairRule::other_length) {
     found.condition = Condition::part_runs;
-  } else if (kind == FindingKind::input || kind == FindingKind::random ||
+  } else if (is_opaque || kind == FindingKind::input || kind == FindingKind::random ||
              (kind == FindingKind::argument && is_logged_argument(checks, check, setting)) ||
              ((found.transfer || found.no_limit) &&
               checks.tensor(check, 0).provenance < Provenance::model)) {

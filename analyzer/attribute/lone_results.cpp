@@ -1,9 +1,11 @@
 #include "analyzer/attribute/lone_results.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "analyzer/attribute/describe.h"
+#include "analyzer/judge/arguments.h"
 
 namespace numtrace {
 namespace {
@@ -15,6 +17,34 @@ bool is_compiled(const Operator& op) {
 bool has_counterpart(const Checks& checks, size_t side, const Tensor& tensor) {
   return checks.alignment.partners[side][tensor.node] != kNone ||
          checks.alignment.resized[side][tensor.node] != kNone;
+}
+
+// This run keeps in two places what the other keeps in one.
+bool is_extra_copy(const Checks& checks, size_t side, Index output) {
+  const Graph& graph = *checks.graphs[side];
+  const Check& check = *checks.at(side, output);
+  const Check* original = checks.at(1 - side, check.tensor(1 - side));
+  return check.pair->rule == PairRule::repeat && graph.tensors[output].is_kept &&
+         graph.node_of(output).has(kCopies) && original != nullptr &&
+         checks.tensor(*original, side).is_kept;
+}
+
+// A few rows written to a buffer too large to read are known by what was written, and where.
+bool is_known_write(const Checks& checks, size_t side, Index output) {
+  const Graph& graph = *checks.graphs[side];
+  const Node& node = graph.node_of(output);
+  const Index partner = checks.alignment.partners[side][graph.tensors[output].node];
+  const auto is_known = [&](Index input) {
+    return graph.value(input).storage == graph.value(output).storage ||
+           is_compared(checks, side, input);
+  };
+  return graph.tensors[output].fingerprint == nullptr && partner != kNone &&
+         graph.value(output).storage != 0 &&
+         (node.family() == Family::move || node.family() == Family::scatter) &&
+         std::ranges::all_of(graph.inputs(node), is_known) &&
+         argument_gap({&graph, checks.graphs[1 - side]}, node,
+                      checks.graphs[1 - side]->nodes[partner])
+             .differences.empty();
 }
 
 }  // namespace
@@ -32,7 +62,9 @@ bool LoneResults::matters(const Checks& checks, size_t side, Index index) const 
   if (tensor.count == 0 || is_test || is_set_aside || is_in_transit) return false;
 
   const bool is_written = tensor.is_output && graph.is_in_place(index);
+  if (is_written && is_known_write(checks, side, index)) return false;
   const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
+  if (tensor.is_kept && tensor.is_parameter) return true;
   if (tensor.provenance == Provenance::model) {
     const bool is_other_part =
         !tensor.is_output && has_counterpart(checks, side, tensor) && tensor.fingerprint != nullptr;
@@ -55,14 +87,22 @@ void LoneResults::add_window(const Checks& checks) {
       is_compiled_[side] |= is_compiled(*node.op);
       if (node.op->phase == Phase::optimizer) note_update(checks, side, node);
     }
+    std::set<std::pair<StringId, const Fingerprint*>> used;
     for (Index index = 0; index < graph.tensors.size(); ++index) {
       const Tensor& tensor = graph.tensors[index];
-      if (!tensor.is_result) continue;
-      // That the other run has these numbers somewhere does not show that it keeps them here.
-      const Check* check = checks.at(side, index);
-      const bool is_lone =
-          check == nullptr || (check->pair->rule == PairRule::repeat && tensor.is_kept);
-      if (is_lone && matters(checks, side, index)) add(checks, side, index);
+      if (!tensor.is_output && !tensor.is_result) continue;
+      // Gathering or recomputing for a backward pass may give again what is then not needed.
+      const Operator& op = *graph.node_of(index).op;
+      const std::pair work(op.name, tensor.fingerprint);
+      if (tensor.is_read && op.phase == Phase::forward &&
+          checks.alignment.partners[side][tensor.node] == kNone)
+        used.insert(work);
+      if (!tensor.is_result ||
+          (op.phase == Phase::backward && tensor.fingerprint != nullptr && used.contains(work)))
+        continue;
+      if ((checks.at(side, index) == nullptr || is_extra_copy(checks, side, index)) &&
+          matters(checks, side, index))
+        add(checks, side, index);
     }
   }
 }

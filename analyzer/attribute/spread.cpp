@@ -9,16 +9,17 @@
 namespace numtrace {
 namespace {
 
-bool is_back_at_rounding(const Taint& taint, const Check& check, const Tensor& tensor) {
+bool is_back_at_rounding(const Taint& taint, const Check& check, const Graph& graph, Index index) {
+  const Tensor& tensor = graph.tensors[index];
   const Distance& distance = check.measured;
   if (check.has_failed() || distance.identical) return distance.identical;
   const double error = distance.error();
   const double ambient = std::max<double>(taint.ambient, unit_roundoff(tensor.dtype));
   const bool has_collapsed = error * tolerance::kCollapse <= check.input_error;
-  if (error > tolerance::kAmbientMargin * ambient &&
-      !(has_collapsed && error <= tolerance::kSlightError)) {
-    return false;
-  }
+  // Two wrong terms of a sum may nearly cancel, and what is left of them is no rounding.
+  const bool is_undone = has_collapsed && error <= tolerance::kSlightError &&
+                         graph.node_of(index).family() != Family::add;
+  if (error > tolerance::kAmbientMargin * ambient && !is_undone) return false;
   if (taint.furthest() == Condition::part_runs) return true;
   // Dilution is not enough, and nor is averaging into a few numbers.
   const double fall = tensor.is_output ? tolerance::kOutputFall : tolerance::kViewFall;
@@ -49,6 +50,13 @@ bool hides_behind_choice(const Checks& checks, size_t side, Index scores) {
            return !is_floating(choice.dtype) && (choice.is_read || choice.is_result) &&
                   check != nullptr && check->measured.identical;
          });
+}
+
+bool is_bookkeeping(const Node& node) {
+  constexpr Family kFamilies[] = {Family::entry,    Family::move,   Family::add,
+                                  Family::multiply, Family::divide, Family::sum,
+                                  Family::mean,     Family::choose, Family::compare};
+  return std::ranges::find(kFamilies, node.family()) != std::end(kFamilies);
 }
 
 }  // namespace
@@ -94,7 +102,7 @@ void Spread::visit(const Checks& checks, Index index, const OnFailure& on_failur
   const Check* check = checks.at(side_, index);
   if (check != nullptr && check->measured.identical && !check->has_failed()) return;
   Taint& taint = flow_[index] = inherit(index);
-  if (check != nullptr && !taint.is_clean() && is_back_at_rounding(taint, *check, tensor))
+  if (check != nullptr && !taint.is_clean() && is_back_at_rounding(taint, *check, graph, index))
     taint = {};
   if (hides_behind_choice(checks, side_, index)) lineage_.mark(taint[Condition::reach_result]);
   if (check != nullptr && check->has_failed()) on_failure(*check, taint);
@@ -110,33 +118,44 @@ void Spread::visit(const Checks& checks, Index index, const OnFailure& on_failur
       first_faults_.try_emplace(graph.site(index), taint[Condition::reach_result]);
     }
   }
-  if (taint.has(Condition::reach_model) && tensor.is_output && is_use_by_model(graph, index)) {
+  // An argument enters at its own operator, so only later ones can use it.
+  const bool enters_here = check != nullptr && check->outcome == Outcome::other_arguments;
+  if (taint.has(Condition::reach_model) && tensor.is_output && !enters_here &&
+      is_use_by_model(graph, index)) {
     note_use(graph, index);
     advance(taint, Condition::reach_model, Condition::reach_result);
   }
-  if (!taint.is_clean()) arrive(checks, index, check);
+  if (taint.is_clean()) return;
+  if (!tensor.is_output && graph.is_model_work(graph.node_of(index))) note_fed_back(graph, index);
+  arrive(checks, index, check);
 }
 
 bool Spread::is_use_by_model(const Graph& graph, Index output) const {
   const Node& node = graph.node_of(output);
   const Tensor& tensor = graph.tensors[output];
   if (node.op->kind == OpKind::collective) return false;
-  const bool arranges = node.family() == Family::move || node.family() == Family::entry;
-  // A logged time is one number, wherever it is handled.
-  if (tensor.count > 1 || node.has(kMultipliesMatrices)) {
-    if (graph.is_model_work(node)) return true;
-    if (!setting_.has_model && (!arranges || tensor.count > kSketchBuckets)) return true;
-  }
-  // Labels meet a model's results in a loss. Metrics are only put side by side with them.
-  bool meets_model = false;
-  bool selects = false;
+  Provenance company = Provenance::constant;  // Of the operands that agree.
+  bool is_few_floats = is_floating(tensor.dtype);
   for (const Index source : graph.sources(output)) {
     const Tensor& operand = graph.tensors[source];
-    const bool is_data = flow_[source].has(Condition::reach_model);
-    meets_model |= !is_data && operand.provenance == Provenance::model;
-    selects |= is_data && is_floating(operand.dtype) != is_floating(tensor.dtype);
+    if (flow_[source].has(Condition::reach_model)) {
+      is_few_floats &= is_floating(operand.dtype) && operand.count <= kSketchBuckets;
+    } else {
+      company = std::max(company, operand.provenance);
+    }
   }
-  return meets_model && (!arranges || selects);
+  const bool arranges = node.family() == Family::move || node.family() == Family::entry;
+  // Labels meet a model's results in a loss. Logged numbers are only put side by side with them.
+  if (company == Provenance::model) return !arranges || !is_few_floats;
+  const bool picks_token = node.family() == Family::choose && !is_floating(tensor.dtype) &&
+                           node.input_count > 0 &&
+                           is_floating(graph.tensors[graph.inputs(node)[0]].dtype);
+  if (picks_token || (tensor.is_kept && tensor.is_parameter)) return true;
+  const bool is_large = tensor.count > kSketchBuckets;
+  if (!setting_.has_model) return is_large || (!arranges && tensor.count > 1);
+  // Times are also added up and averaged inside modules.
+  return graph.is_model_work(node) &&
+         (is_large || company > Provenance::constant || !is_bookkeeping(node));
 }
 
 void Spread::note_use(const Graph& graph, Index output) {
@@ -158,20 +177,36 @@ void Spread::arrive(const Checks& checks, Index index, const Check* check) {
     lineage_.mark(taint[Condition::reach_result]);
     taint = {};
   }
-  // Where the other run goes on with an output, that run shows what becomes of it.
-  const Tensor& other = check == nullptr ? tensor : checks.tensor(*check, 1 - side_);
-  // Copies fill caches and buckets, whose layout is each run's own affair.
-  const bool is_kept = tensor.is_kept && other.is_kept &&
-                       checks.graphs[side_]->node_of(index).family() != Family::move;
-  const bool leaves = is_kept || (tensor.is_result && (!tensor.is_output || !other.is_read));
-  // The next step's mask and positions are left over at the end of every loop.
-  const bool is_left_over =
-      tensor.is_output && tensor.provenance == Provenance::constant && setting_.has_model;
-  if (!leaves || is_left_over || taint.is_clean() || taint.furthest() > Condition::change_result)
+  if (taint.is_clean() || taint.furthest() > Condition::change_result ||
+      !is_result(checks, index, check))
     return;
   lineage_.mark(taint[Condition::reach_result]);
   lineage_.mark(taint[Condition::change_result]);
   if (!tensor.is_output) reads_.mislead();
+}
+
+bool Spread::is_result(const Checks& checks, Index index, const Check* check) const {
+  const Graph& graph = *checks.graphs[side_];
+  const Tensor& tensor = graph.tensors[index];
+  if (!tensor.is_output) return tensor.is_result;
+  const Tensor& other = check == nullptr ? tensor : checks.tensor(*check, 1 - side_);
+  const bool is_moved = graph.node_of(index).family() == Family::move;
+  // Copies also fill caches and buckets, whose layout is each run's own affair.
+  if (tensor.is_kept && other.is_kept && (!is_moved || tensor.is_parameter)) return true;
+  // Every loop leaves over the positions, the mask and the cache for a next step.
+  const bool is_count = tensor.provenance == Provenance::constant && !is_floating(tensor.dtype);
+  const bool is_left_over =
+      (is_count && setting_.has_model) || (is_moved && fed_back_.contains(graph.site(index)));
+  // Where the other run goes on with an output, that run shows what becomes of it.
+  return tensor.is_result && !is_left_over && !other.is_read;
+}
+
+void Spread::note_fed_back(const Graph& graph, Index input) {
+  for (const Index writer : graph.writers(input)) {
+    const Node& node = graph.node_of(writer);
+    if (node.family() == Family::move && !graph.is_model_work(node))
+      fed_back_.insert(graph.site(writer));
+  }
 }
 
 std::vector<std::optional<Use>> Spread::first_uses(const Vocabulary& words,

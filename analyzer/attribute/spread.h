@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "analyzer/attribute/lineage.h"
@@ -74,6 +75,8 @@ class Spread {
   void advance(Taint& taint, Condition from, Condition to);
   [[nodiscard]] bool is_use_by_model(const Graph& graph, Index output) const;
   void note_use(const Graph& graph, Index output);
+  void note_fed_back(const Graph& graph, Index input);
+  [[nodiscard]] bool is_result(const Checks& checks, Index index, const Check* check) const;
   void arrive(const Checks& checks, Index index, const Check* check);
 
   size_t side_;
@@ -82,6 +85,7 @@ class Spread {
   Flow<Taint> flow_;
   ProgramReads reads_;
   std::vector<DataUse> uses_;
+  std::unordered_set<uint64_t> fed_back_;  // Sites outside the model that arrange its next inputs.
   std::unordered_map<uint64_t, Index> first_faults_;  // By site.
 };
 

@@ -67,6 +67,7 @@ class GraphBuilder {
       for (const int64_t size : graph_.sizes(index)) tensor.count *= static_cast<uint64_t>(size);
     }
     add_writers(row, tensor);
+    if (tensor.fingerprint == nullptr && row.storage == 0) link_unreadable(index);
     if (tensor.fingerprint == nullptr || tensor.fingerprint->min == tensor.fingerprint->max) return;
     const Index twin = std::exchange(last_with_content_[row.fingerprint], index);
     if (twin != kNone && twin >= first_of_round_ && tensor.from_outside())
@@ -88,6 +89,18 @@ class GraphBuilder {
       graph_.earlier_writers_.push_back(writer);
       ++tensor.earlier_writer_count;
       if (readers == 0) graph_.last_read.push_back(writer);
+    }
+  }
+
+  // Sparse and quantized tensors have no storage to go by, so their shape and type must do.
+  void link_unreadable(Index index) {
+    const LayoutId layout = graph_.value(index).layout;
+    if (tensors_[index].is_output) {
+      unreadable_[layout].push_back(index);
+    } else if (const auto made = unreadable_.find(layout);
+               made != unreadable_.end() && tensors_[index].from_outside()) {
+      adopt_writers(index, made->second.back());
+      if (made->second.size() > 1) made->second.pop_back();
     }
   }
 
@@ -289,9 +302,20 @@ class GraphBuilder {
     const Tensor& tensor = tensors_[index];
     if (!tensor.is_output) return node.output_count == 0;
     if (tensor.is_read || tensor.is_side_output || tensor.feeds_own_kernel) return false;
-    const bool is_wanted = node.op->phase == Phase::backward && node.family() != Family::unknown;
+    const auto holds_the_same = [&](Index input) {
+      return tensor.fingerprint != nullptr && tensors_[input].fingerprint == tensor.fingerprint &&
+             graph_.value(input).storage == graph_.value(index).storage;
+    };
+    // A fused optimizer hands back the gradients as it got them.
+    if (node.output_count > 1 && graph_.is_in_place(index) &&
+        std::ranges::any_of(graph_.inputs(node), holds_the_same))
+      return false;
+    // A launch only may write what it points to, and a recurrent cell gives gradients unasked.
+    const Family family = node.family();
+    const bool is_wanted = node.op->phase == Phase::backward && family != Family::unknown &&
+                           family != Family::recurrent;
     const bool stands_alone =
-        node.family() != Family::move &&
+        family != Family::move && node.op->kind != OpKind::launch &&
         (is_wanted || graph_.is_in_place(index) || graph_.value(index).origin != kNone);
     return std::ranges::none_of(graph_.outputs(node), [&](Index output) {
       const bool is_alias = graph_.value(output).storage == graph_.value(index).storage &&
@@ -308,9 +332,17 @@ class GraphBuilder {
     }
     const Value& value = graph_.value(index);
     history_.last_storage = std::max(history_.last_storage, value.storage);
-    if (!tensors_[index].is_output || value.storage == 0 ||
-        value.storage > history_.last_old_storage)
+    if (value.storage == 0 || value.storage > history_.last_old_storage) return;
+    if (!tensors_[index].is_output) {
+      // A batched product's second factor is rather a cache of keys.
+      const bool is_batched = node.family() == Family::matmul && graph_.layout(index).rank > 2;
+      if (node.op->phase == Phase::forward && !is_batched &&
+          !graph_.words.parameter_role(node.op->name, node.op->scope, value.name).empty()) {
+        history_.parameters.insert(value.storage);
+      }
       return;
+    }
+    tensors_[index].is_parameter = history_.parameters.contains(value.storage);
     const auto [last, is_first] = last_writes_.try_emplace({value.storage, value.offset}, index);
     if (!is_first) tensors_[std::exchange(last->second, index)].is_kept = false;
     tensors_[index].is_kept = graph_.is_in_place(index) && node.op->kind == OpKind::eager &&
@@ -333,6 +365,7 @@ class GraphBuilder {
   History& history_;
   std::vector<Index> last_with_content_;
   std::map<std::pair<uint64_t, uint64_t>, Index> last_writes_;  // By storage and offset.
+  std::unordered_map<LayoutId, std::vector<Index>> unreadable_;
   std::vector<Index> values_;
   uint32_t leading_thread_ = 0;
   uint32_t round_ = 0;

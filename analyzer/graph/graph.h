@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "analyzer/both.h"
@@ -42,6 +43,7 @@ struct Tensor {
   bool is_result = false;
   // What a step leaves in a parameter or a buffer, which may be saved even though it is read.
   bool is_kept = false;
+  bool is_parameter = false;  // An output in memory that a module has used as a weight or a bias.
 
   [[nodiscard]] bool from_outside() const {
     return !is_output && writer_count == 0 && earlier_writer_count == 0;
@@ -75,6 +77,7 @@ struct History {
   uint64_t last_storage = 0;
   uint64_t last_old_storage = 0;
   std::pair<uint32_t, bool> stage;             // The step, and whether setup is over.
+  std::unordered_set<uint64_t> parameters;     // Their storages.
   std::unordered_map<ValueId, Tensor> unread;  // Those that a later window will read.
 };
 

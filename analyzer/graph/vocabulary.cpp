@@ -63,6 +63,15 @@ const OperatorTraits& Vocabulary::traits(StringId id) const {
   return *known;
 }
 
+std::string_view Vocabulary::parameter_role(StringId op, ScopeId scope, StringId argument) const {
+  const std::string_view name = text(argument);
+  if (process_.scopes[scope].module_class == 0) return {};
+  if (traits(op).family == Family::matmul && name == "mat2") return "weight";
+  if (traits(op).has(kBiasFirst) && name == "self") return "bias";
+  return name == "weight" || name == "bias" || name.starts_with("running_") ? name
+                                                                            : std::string_view{};
+}
+
 std::vector<Origin> Vocabulary::origins(OriginId first) const {
   std::vector<Origin> chain;
   for (OriginId id = first; id != kNone; id = chain.back().next)

@@ -51,6 +51,9 @@ class Vocabulary {
   // "run.py:21", or nothing.
   [[nodiscard]] std::string source(ScopeId scope) const;
   const OperatorTraits& traits(StringId id) const;
+  // "weight", "bias" or the like, where an operator's argument is a module's parameter or buffer.
+  [[nodiscard]] std::string_view parameter_role(StringId op, ScopeId scope,
+                                                StringId argument) const;
   // A chain of origins, as a list.
   [[nodiscard]] std::vector<Origin> origins(OriginId first) const;
   const Fields& fields(StringId id) const;

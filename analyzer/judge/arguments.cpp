@@ -109,8 +109,9 @@ bool writes_elsewhere(const Graphs& graphs, const Both<Index>& outputs) {
     const Graph& graph = *graphs[side];
     const Tensor& tensor = graph.tensors[outputs[side]];
     const Node& node = graph.node_of(outputs[side]);
-    return tensor.is_result && tensor.provenance == Provenance::model && !node.is_racing &&
-           node.op->phase <= Phase::forward && graph.is_in_place(outputs[side]);
+    return tensor.is_result && tensor.provenance == Provenance::model &&
+           node.op->kind == OpKind::eager && !node.is_racing && node.op->phase <= Phase::forward &&
+           graph.is_in_place(outputs[side]);
   };
   const auto line = [&](size_t side) {
     return graphs[side]->words.line_key(graphs[side]->node_of(outputs[side]).op->scope);

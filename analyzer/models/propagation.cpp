@@ -149,7 +149,9 @@ Error Propagation::unread_output(const Node& node, Index output) const {
   if (graph_->value(output).status == Status::lost) expected.no_limit = NoLimit::lost;
   for (const Index input : graph_->inputs(node)) {
     const Known& known = flow_[input];
-    expected.relative = std::max(expected.relative, tolerance::kUnknownGain * known.ratio());
+    // A buffer that is written again and again keeps its error, and does not multiply it.
+    const double gain = known.norm < 0 ? 1 : tolerance::kUnknownGain;
+    expected.relative = std::max(expected.relative, gain * known.ratio());
     if (node.op->kind != OpKind::collective || known.norm < 0) continue;
     const double rounding = unit_roundoff(known.dtype) * known.norm;
     expected.absolute = std::hypot(expected.absolute, known.error.total(known.norm) + rounding);
@@ -236,8 +238,10 @@ Error Propagation::expect_output(const Node& node, Index output) {
   expected.coarse |= is_coarse(tensor.dtype) || product_precision(*graph_, node) != Precision::ieee;
 
   operands_.clear();
+  double of_unread = 0;  // A large buffer of which the operator touches little.
   for (const Index input : graph_->sources(output)) {
     const Tensor& operand = graph_->tensors[input];
+    if (operand.fingerprint == nullptr) of_unread = std::max(of_unread, flow_[input].ratio());
     if (operand.fingerprint == nullptr || !is_floating(operand.dtype) || operand.count == 0)
       continue;
     const Error& error = flow_[input].error;
@@ -256,7 +260,7 @@ Error Propagation::expect_output(const Node& node, Index output) {
   if (roundoff > 0) {
     const bool exact = is_exact(call);
     const Estimate estimate = exact ? model_move(call) : estimate_error(call);
-    expected.absolute = estimate.absolute;
+    expected.absolute = std::hypot(estimate.absolute, of_unread * call.out.norm);
     expected.relative = estimate.relative;
     expected.cast = lone_cast(call);
     if (!exact) {

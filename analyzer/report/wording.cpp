@@ -258,7 +258,13 @@ std::string headline(const Result& result) {
   if (result.verdict == Verdict::inconclusive)
     return "no fault was found, but " + sentence(result.doubts.at(0));
   if (result.replicas) return "every replica has the same bits on all ranks";
-  if (result.verdict == Verdict::identical) return "every compared value has the same bits";
+  if (result.verdict == Verdict::identical) {
+    const bool has_other_data = std::ranges::any_of(result.remarks, [](const Remark& remark) {
+      return std::holds_alternative<remark::UnusedData>(remark);
+    });
+    return std::string("every compared value has the same bits") +
+           (has_other_data ? ", aside from data that no model used" : "");
+  }
   if (!result.accepted.empty())
     return "bits differ, and rounding and accepted differences explain all of it";
   return "bits differ, and rounding explains all of it";

@@ -16,12 +16,6 @@ STEPS = re.findall(
     re.MULTILINE,
 )
 NEED_A_GPU = {"launches", "without-pytorch", "bandwidth", "overhead"}
-WRONG_VERDICTS = {
-    "fsdp": "against DDP it is inconclusive, for the weights that only FSDP gathers",
-    "lstm": "against the CPU it is inconclusive, for the fused cell's last gradient",
-    "triton-fault": "memory that an eager Triton kernel only reads makes it inconclusive",
-    "triton-compiled": "memory that an eager Triton kernel only reads makes it inconclusive",
-}
 
 
 def rehearse(*command, env):
@@ -44,9 +38,7 @@ def test_the_manual_lists_every_step():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS)
-def test_a_step_passes(step, tmp_path, request):
-    if step in WRONG_VERDICTS:
-        request.applymarker(pytest.mark.xfail(reason=WRONG_VERDICTS[step]))
+def test_a_step_passes(step, tmp_path):
     env = fake_gpu() | {"RIG_DEVICES": 2, "STAND_IN": "blackwell" if step == "fp8" else ""}
     table = rehearse("python", GPU_CHECK, "--prefix", BUILD, "--out", tmp_path, step, env=env)
     result, remark = table[step]

@@ -97,6 +97,11 @@ def other_slot(b):
         cache[1 + b] = model(torch.randn(32))
 
 
+def other_rows_of_large_buffer(b):
+    buffer = torch.zeros(1 << 19, 32)
+    buffer[torch.tensor([1, 2 + b])] = mlp()(torch.randn(2, 32)).detach()
+
+
 def more_tokens(b):
     model, x, tokens = mlp(), torch.randn(32), []
     for _ in range(7 if b else 4):
@@ -135,6 +140,24 @@ def other_labels(b):
     F.cross_entropy(mlp()(torch.randn(4, 32)), torch.tensor([1, 2, 3, 4 + b])).item()
 
 
+def other_padding_token(b):
+    tokens = mlp()(torch.randn(16, 32)).argmax(-1)
+    torch.where(tokens > 16, tokens, torch.tensor(int(b))).tolist()
+
+
+def averaging_rate(b):
+    model, rate = mlp(), 0.01 if b else 0.001
+    weight, average = model[0].weight.data, model[0].weight.data.clone()
+    train(model, sgd(model), after_step=lambda: average.copy_(rate * weight + (1 - rate) * average))
+
+
+def zeroed_after_training(b):
+    model = mlp()
+    train(model, sgd(model))
+    if b:
+        model[2].weight.data.zero_()
+
+
 def other_prompt(b):
     decode([1, 2, 3 + b, 4, 5])
 
@@ -162,6 +185,7 @@ def logged_times(_):
     def log():
         loss = model(torch.ones(32)).sum().detach()
         (torch.stack([loss, torch.tensor(time.monotonic() % 1)]) / 2).tolist()
+        ((loss > 0).sum() / time.monotonic()).item()
         total.add_(time.monotonic() % 1).item()
 
     train(model, sgd(model), after_step=log)
@@ -222,6 +246,15 @@ def garbage_side_output(b):
     attend(mlp()(torch.randn(16, 32)).detach())[0].sum().item()
 
 
+def opaque_plan(b):
+    @torch.library.custom_op("extension::plan", mutates_args=())
+    def plan(lengths: torch.Tensor) -> torch.Tensor:
+        return torch.from_numpy(np.full(64, 77 * b, np.int8))
+
+    plan(torch.tensor([16]))
+    mlp()(torch.randn(16, 32)).sum().item()
+
+
 def discarded_order(b):
     logits = mlp()(torch.randn(4, 32)).detach()
     logits = torch.cat([logits - 30, logits[:, :1], logits.flip(1) - 30], 1)
@@ -239,6 +272,28 @@ def resumed_after_drift(b):
     torch.save(model.state_dict(), file := io.BytesIO())
     model.load_state_dict(torch.load(io.BytesIO(file.getvalue())))
     train(model, sgd(model))
+
+
+def fused_optimizer(b):
+    model = nn.Sequential(nn.Linear(32, 32), nn.LayerNorm(32), nn.Linear(32, 32), nn.LayerNorm(32))
+    train(model, torch.optim.AdamW(model.parameters(), fused=b), 4)
+
+
+def sparse_gradients(_):
+    table = nn.Embedding(10, 8, sparse=True)
+    optimizer = sgd(table)
+    table(torch.tensor([1, 2])).sum().backward()
+    optimizer.step()
+
+
+def large_buffer(b):
+    x = mlp()(torch.randn(2, 32)).detach().bfloat16()
+    rows, slots = F.silu(x) if b else x * x.sigmoid(), torch.tensor([0, 1])
+    buffer = torch.zeros(1 << 20, 32, dtype=rows.dtype)  # Too large to be read for each write.
+    for first in range(0, 40, 2):
+        buffer[slots + first] = rows
+    buffer[slots].float().tanh().tolist()
+    buffer[slots + 100] = rows
 
 
 def ill_conditioned_solver(b):
