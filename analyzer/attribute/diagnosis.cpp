@@ -140,14 +140,18 @@ Excuse excuse_by_program(const Checks& checks, const Check& check, const Program
   double error = check.measured.changed > 0 ? HUGE_VAL : check.measured.error();
   double explained = 0;
   bool is_unrecorded = false;
+  bool may_be_from_program =
+      diagnosis.kind == FindingKind::random || diagnosis.kind == FindingKind::uncompared;
   if (diagnosis.kind == FindingKind::input || diagnosis.region.empty()) {
     if (reads.were_saved(checks, check)) return Excuse::harmless;
     explained = diagnosis.kind == FindingKind::input ? reads.error_in(tensor.count) : 0;
     is_unrecorded = follows_unrecorded;
+    may_be_from_program = true;
   } else if (diagnosis.kind == FindingKind::argument) {
     const ArgumentGap gap = gap_at(checks, check);
     const bool follows_gap = error <= check.allowed_error() + tolerance::kFineMargin * gap.relative;
     if (!gap.is_typed && gap.has_fraction && follows_gap) explained = reads.error_in(1);
+    may_be_from_program = !gap.is_typed || !gap.has_fraction;
     error = gap.differences.empty() ? HUGE_VAL : gap.relative;
   }
   if (error <= explained || is_unrecorded) {
@@ -155,7 +159,9 @@ Excuse excuse_by_program(const Checks& checks, const Check& check, const Program
     diagnosis.kind = FindingKind::uncompared;
     diagnosis.no_limit = is_unrecorded ? NoLimit::unrecorded : NoLimit::read_back;
   }
-  return reads.is_misled() && !diagnosis.is_one_kernel ? Excuse::secondary : Excuse::none;
+  const bool may_follow =
+      reads.is_steered() ? !diagnosis.is_one_kernel : reads.is_misled() && may_be_from_program;
+  return may_follow ? Excuse::secondary : Excuse::none;
 }
 
 }  // namespace numtrace

@@ -182,7 +182,8 @@ void Spread::arrive(const Checks& checks, Index index, const Check* check) {
     return;
   lineage_.mark(taint[Condition::reach_result]);
   lineage_.mark(taint[Condition::change_result]);
-  if (!tensor.is_output) reads_.mislead();
+  if (!tensor.is_output)
+    reads_.mislead(!is_floating(tensor.dtype) || taint.has(Condition::change_result));
 }
 
 bool Spread::is_result(const Checks& checks, Index index, const Check* check) const {

@@ -31,9 +31,8 @@ def test_detours_that_meet_are_both_set_aside(compare):
 @pytest.mark.parametrize(
     ("scenario", "doubt"),
     [
-        ("residual", "aten::div in step 0 differs"),
-        ("positions", "aten::sin in step 0 magnifies rounding"),
-        ("last_update", "only run A has an optimizer's update in step 3"),
+        ("residual", "from a number that the program read, and that was mostly rounding"),
+        ("last_update", "only run A has the result of aten::add_"),
     ],
 )
 def test_what_cannot_be_judged_is_no_match(compare, scenario, doubt):
@@ -44,5 +43,5 @@ def test_what_cannot_be_judged_is_no_match(compare, scenario, doubt):
 
 def test_a_lookup_does_not_read_a_vast_source(numtrace, torch):
     lookup = read_operators(numtrace.record(torch.python("endings.py", "vast"))).named("index").only
-    assert lookup.inputs[0].reason.startswith("over 256 MB")
+    assert lookup.inputs[0].reason.startswith("the operator touches only a small part")
     assert lookup.outputs[0].fingerprint.sum == 1

@@ -71,7 +71,7 @@ def test_a_weight_that_differs_is_named(diff_of):
         ("copy_in_one_run", "only run B has the result of aten::copy_"),
         ("zeroed_after_training", "only run B has the result of aten::zero_"),
         ("more_tokens", "only run A has the result of aten::stack"),
-        ("unreadable_result", "the result of aten::_to_sparse (scenes.py"),
+        ("unreadable_result", "the result of aten::mul (scenes.py"),
     ],
 )
 def test_a_result_that_was_not_compared_is_no_pass(diff_of, scene, doubt):

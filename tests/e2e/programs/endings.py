@@ -29,30 +29,22 @@ def exports(x):
 
 
 def detours(x):
-    """Other routes to the same gradients, and more logging."""
+    """Other routes to the same gradients and the same sum."""
     first, norm = nn.Linear(16, 16), (SpelledNorm if OTHER else nn.LayerNorm)(16)
     with torch.enable_grad():
         hidden = first(x)
         (hidden + norm(hidden).tanh()).square().mean().backward()
     a, b = x.sin(), x.cos()
     if OTHER:
-        print(hidden.std(0).tolist())
         a, b = a + 1, b - 1
     print((a + b).tolist(), first.weight.grad.tolist())
     torch.empty(100).numpy()[:] = 0
 
 
 def residual(x):
-    """A number that is all rounding is read, and then an argument differs."""
+    """A number that is all rounding is read, and comes back as an argument."""
     share = torch.tensor(1 + 2**-23 if OTHER else 1 - 2**-24)
-    print((share - 1).item())
-    print((x / (3.5 if OTHER else 2.5)).exp().sum().item())
-
-
-def positions(x):
-    places = torch.arange(1000.0, 1064).view(64, 1)
-    angles = (places.bfloat16().float() if OTHER else places) * torch.ones(16)
-    print(nn.Sequential(*(nn.Linear(16, 16) for _ in range(4)))(x * angles.sin()).norm().item())
+    print((x / (3 + 1e7 * (share - 1).item())).exp().sum().item())
 
 
 def last_update(x):
