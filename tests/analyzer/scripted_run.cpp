@@ -17,8 +17,10 @@ ScriptedTensor ScriptedTensor::as(std::string argument) const {
 ScriptedRun::ScriptedRun(std::filesystem::path path) : path_(std::move(path)), run_(path_) {}
 
 void ScriptedRun::begin_rank(uint32_t rank, uint32_t world_size) {
+  // Without a limit of its own, the benchmark's spool would stop at its share of the free disk.
+  constexpr uint64_t kMostBytes = uint64_t{1} << 36U;
   spool_ = run_.add_process(
-      {{"rank", std::to_string(rank)}, {"world_size", std::to_string(world_size)}});
+      {{"rank", std::to_string(rank)}, {"world_size", std::to_string(world_size)}}, kMostBytes);
   step = 0;
   strings_ = {{"", 0}};
   scopes_.clear();
