@@ -8,7 +8,7 @@
 #include "analyzer/judge/judge.h"
 #include "analyzer/parts.h"
 #include "analyzer/result.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

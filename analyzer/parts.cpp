@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {

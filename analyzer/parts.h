@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "analyzer/conclude/unit_result.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

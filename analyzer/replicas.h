@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analyzer/result.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

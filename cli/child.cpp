@@ -11,8 +11,8 @@
 #include <thread>
 #include <tuple>
 
-#include "trace/spawn.h"
-#include "trace/text.h"
+#include "util/spawn.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -11,8 +11,8 @@
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
-#include "collector/progress.h"
-#include "trace/text.h"
+#include "util/progress.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

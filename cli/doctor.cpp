@@ -8,8 +8,8 @@
 #include "cli/doctor/probe.h"
 #include "cli/verbs.h"
 #include "trace/options.h"
-#include "trace/quoting.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

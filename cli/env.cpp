@@ -2,7 +2,7 @@
 
 #include "cli/injection.h"
 #include "cli/verbs.h"
-#include "trace/quoting.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

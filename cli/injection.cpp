@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "trace/options.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "trace/quoting.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

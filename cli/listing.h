@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 #include "trace/selector.h"
 
 namespace numtrace {

@@ -9,7 +9,7 @@
 
 #include "cli/terminal.h"
 #include "cli/verbs.h"
-#include "collector/hdf5/crash_report.h"
+#include "store/hdf5/crash_report.h"
 
 namespace numtrace {
 namespace {

@@ -1,4 +1,4 @@
-#include "collector/merge.h"
+#include "store/merge.h"
 
 #include <stdexcept>
 

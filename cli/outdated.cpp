@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "collector/read/locate.h"
+#include "store/read/locate.h"
 
 namespace numtrace {
 

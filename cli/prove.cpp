@@ -16,7 +16,7 @@
 #include "cli/verbs.h"
 #include "prover/lockstep.h"
 #include "trace/options.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

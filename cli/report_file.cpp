@@ -7,7 +7,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -10,8 +10,8 @@
 #include "cli/listing.h"
 #include "cli/summary.h"
 #include "cli/verbs.h"
-#include "collector/progress.h"
-#include "trace/quoting.h"
+#include "util/progress.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

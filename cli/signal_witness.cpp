@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <system_error>
 
-#include "trace/process_identity.h"
-#include "trace/spawn.h"
+#include "util/process_identity.h"
+#include "util/spawn.h"
 
 namespace numtrace {
 namespace {

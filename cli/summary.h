@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
-#include "trace/quoting.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/text.h"
 
 namespace numtrace {
 

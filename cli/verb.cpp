@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -1,48 +1,14 @@
-if(NOT TARGET HDF5::HDF5)
-  find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-endif()
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
-find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
-
 add_library(numtrace_collector STATIC
+  attempts.cpp
   collect.cpp
-  hdf5/crash_report.cpp
-  hdf5/filters.cpp
-  hdf5/handle.cpp
-  hdf5/objects.cpp
-  info.cpp
-  merge.cpp
+  fingerprint_table.cpp
+  launch_spools.cpp
   ownership.cpp
-  progress.cpp
-  ranks.cpp
-  read/fingerprint_cache.cpp
-  read/locate.cpp
-  read/stored_column.cpp
-  read/stored_trace.cpp
-  read/table_reader.cpp
-  read/trace_set.cpp
-  read/validate.cpp
-  read/window_reader.cpp
-  schema.cpp
-  trace_file.cpp
-  write/attempts.cpp
-  write/fingerprint_table.cpp
-  write/launch_spools.cpp
-  write/new_trace.cpp
-  write/process_writer.cpp
-  write/publish.cpp
-  write/snapshot_store.cpp
-  write/spool_summary.cpp
-  write/table_writer.cpp
+  process_writer.cpp
+  publish.cpp
+  snapshot_store.cpp
+  spool_summary.cpp
 )
 # Most of these files are shorter than the headers that they share.
 set_target_properties(numtrace_collector PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
-set_source_files_properties(hdf5/filters.cpp PROPERTIES COMPILE_OPTIONS -O3)
-target_compile_definitions(numtrace_collector PRIVATE H5Dread_chunk_vers=1) # For HDF5 2.
-target_include_directories(numtrace_collector SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR})
-target_link_libraries(numtrace_collector
-  PUBLIC numtrace_trace Threads::Threads
-  PRIVATE HDF5::HDF5 ${DEFLATE_LIBRARY} nlohmann_json::nlohmann_json
-)
+target_link_libraries(numtrace_collector PUBLIC numtrace_store PRIVATE HDF5::HDF5)

@@ -12,15 +12,15 @@
 #include <thread>
 #include <vector>
 
-#include "collector/hdf5/objects.h"
+#include "collector/launch_spools.h"
 #include "collector/ownership.h"
-#include "collector/progress.h"
-#include "collector/write/launch_spools.h"
-#include "collector/write/new_trace.h"
-#include "collector/write/process_writer.h"
-#include "collector/write/publish.h"
-#include "trace/spawn.h"
+#include "collector/process_writer.h"
+#include "collector/publish.h"
+#include "store/hdf5/objects.h"
+#include "store/write/new_trace.h"
 #include "trace/spool/folder.h"
+#include "util/progress.h"
+#include "util/spawn.h"
 
 namespace numtrace {
 namespace {

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

@@ -11,9 +11,9 @@
 #include <system_error>
 #include <tuple>
 
-#include "trace/process_identity.h"
 #include "trace/spool/room.h"
-#include "trace/text.h"
+#include "util/process_identity.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -7,10 +7,10 @@
 #include <stdexcept>
 
 #include "prover/sandbox/sandbox.h"
-#include "trace/quoting.h"
 #include "trace/recorded_variables.h"
-#include "trace/redact.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/redact.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "analyzer/compare.h"
 #include "prover/repetition.h"
-#include "trace/number_set.h"
+#include "util/number_set.h"
 
 namespace numtrace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "prover/repro_script.h"
-#include "trace/quoting.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -7,9 +7,9 @@
 #include <set>
 #include <tuple>
 
-#include "collector/trace_file.h"
 #include "prover/elements.h"
 #include "prover/transfer.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

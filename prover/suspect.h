@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "analyzer/result.h"
-#include "collector/trace_file.h"
 #include "prover/recipe.h"
 #include "prover/transfer.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

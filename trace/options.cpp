@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "trace/rerun_plan.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

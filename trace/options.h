@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "trace/dtype.h"
-#include "trace/number_set.h"
 #include "trace/selector.h"
+#include "util/number_set.h"
 
 namespace numtrace {
 

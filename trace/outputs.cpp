@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "trace/records.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <stdexcept>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/number_set.h"
 #include "trace/records.h"
+#include "util/number_set.h"
 
 namespace numtrace {
 

@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "analyzer/accept/rules.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

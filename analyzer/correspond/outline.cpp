@@ -4,7 +4,7 @@
 
 #include "analyzer/keys.h"
 #include "analyzer/operators.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

@@ -10,7 +10,7 @@
 #include "analyzer/both.h"
 #include "analyzer/distance.h"
 #include "analyzer/graph/vocabulary.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

@@ -10,7 +10,7 @@
 
 #include "analyzer/keys.h"
 #include "analyzer/operators.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace {
 

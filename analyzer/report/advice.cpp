@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "trace/quoting.h"
 #include "trace/selector.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

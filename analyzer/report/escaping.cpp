@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trace/quoting.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

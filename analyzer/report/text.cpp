@@ -7,8 +7,8 @@
 #include "analyzer/report/advice.h"
 #include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
-#include "trace/quoting.h"
 #include "trace/selector.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

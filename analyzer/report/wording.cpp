@@ -7,8 +7,8 @@
 
 #include "analyzer/operators.h"
 #include "analyzer/report/doubt_wording.h"
-#include "trace/quoting.h"
 #include "trace/selector.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

@@ -10,7 +10,7 @@
 #include "cli/doctor/checks.h"
 #include "cli/doctor/probe.h"
 #include "inject/symbol.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::doctor {
 namespace {

@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::doctor {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/doctor/checks.h"
 #include "cli/doctor/probe.h"
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 
 namespace numtrace::doctor {
 namespace {

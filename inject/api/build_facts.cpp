@@ -8,7 +8,7 @@
 
 #include "inject/api/compiler_flags.h"
 #include "inject/recorder/float_mode.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::api {
 namespace {

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::api {
 namespace {

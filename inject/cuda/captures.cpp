@@ -1,6 +1,6 @@
 #include "inject/cuda/captures.h"
 
-#include "trace/thread_id.h"
+#include "util/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -13,8 +13,8 @@
 #include "inject/recorder/containment.h"
 #include "inject/recorder/recorder.h"
 #include "trace/rerun_plan.h"
-#include "trace/text.h"
-#include "trace/thread_id.h"
+#include "util/text.h"
+#include "util/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {

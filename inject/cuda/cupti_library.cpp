@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "inject/symbol.h"
 
-#include "trace/thread_id.h"
+#include "util/thread_id.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "trace/thread_id.h"
+#include "util/thread_id.h"
 
 namespace numtrace {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/element_cursor.h"
-#include "trace/text.h"
 #include "trace/view_flags.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

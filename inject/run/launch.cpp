@@ -5,7 +5,7 @@
 #include <string>
 
 #include "trace/options.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

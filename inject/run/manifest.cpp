@@ -8,8 +8,8 @@
 
 #include "trace/options.h"
 #include "trace/recorded_variables.h"
-#include "trace/redact.h"
-#include "trace/text.h"
+#include "util/redact.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

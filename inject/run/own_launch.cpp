@@ -15,7 +15,7 @@
 #include "inject/run/start_collector.h"
 #include "trace/rerun_plan.h"
 #include "trace/spool/reader.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

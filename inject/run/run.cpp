@@ -16,7 +16,7 @@
 #include "inject/run/start_collector.h"
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

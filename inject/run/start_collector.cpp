@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/spawn.h"
-#include "trace/text.h"
+#include "util/spawn.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -8,10 +8,10 @@ add_custom_command(
 )
 
 add_library(numtrace_torch STATIC
-  ../python/api.cpp
-  ../python/audit_hook.cpp
-  ../python/interception.cpp
-  ../python/signals.cpp
+  ../cpython/api.cpp
+  ../cpython/audit_hook.cpp
+  ../cpython/interception.cpp
+  ../cpython/signals.cpp
   abi.cpp
   adapter.cpp
   arguments.cpp

@@ -6,12 +6,12 @@
 #include <atomic>
 #include <string_view>
 
-#include "inject/python/audit_hook.h"
+#include "inject/cpython/audit_hook.h"
 #include "inject/run/own_launch.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
 #include "inject/torch/python_sources.h"
-#include "trace/thread_id.h"
+#include "util/thread_id.h"
 
 namespace numtrace {
 namespace {

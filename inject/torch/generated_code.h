@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "inject/python/frames.h"
+#include "inject/cpython/frames.h"
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::torch {

@@ -1,6 +1,6 @@
 #include "inject/torch/hooks.h"
 
-#include "inject/python/signals.h"
+#include "inject/cpython/signals.h"
 #include "inject/recorder/containment.h"
 
 namespace numtrace::torch {

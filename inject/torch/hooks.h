@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inject/python/api.h"
+#include "inject/cpython/api.h"
 
 namespace numtrace::torch {
 

@@ -3,7 +3,7 @@
 // The module _numtrace_native, through which the library's Python half reaches its C++ half.
 // python/_numtrace_native.pyi describes the functions.
 
-#include "inject/python/api.h"
+#include "inject/cpython/api.h"
 #include "inject/recorder/containment.h"
 
 namespace numtrace::torch {

@@ -9,7 +9,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "inject/python/interception.h"
+#include "inject/cpython/interception.h"
 #include "inject/torch/external_call.h"
 #include "inject/torch/hooks.h"
 #include "inject/torch/native.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "inject/python/frames.h"
+#include "inject/cpython/frames.h"
 #include "inject/torch/arguments.h"
 #include "inject/torch/native.h"
 #include "inject/torch/tensors.h"

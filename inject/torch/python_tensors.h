@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "inject/python/api.h"
+#include "inject/cpython/api.h"
 #include "inject/torch/lent_tensors.h"
 
 namespace numtrace::torch {

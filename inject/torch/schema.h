@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "inject/python/api.h"
+#include "inject/cpython/api.h"
 #include "inject/recorder/event.h"
 #include "inject/torch/abi.h"
 

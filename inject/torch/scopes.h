@@ -5,7 +5,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "inject/python/frames.h"
+#include "inject/cpython/frames.h"
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::torch {

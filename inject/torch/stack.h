@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "inject/python/frames.h"
+#include "inject/cpython/frames.h"
 
 namespace numtrace::torch {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace::sandbox {
 namespace {

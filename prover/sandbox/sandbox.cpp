@@ -19,8 +19,8 @@
 
 #include "prover/sandbox/redirector.h"
 #include "trace/rerun_plan.h"
-#include "trace/spawn.h"
-#include "trace/text.h"
+#include "util/spawn.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

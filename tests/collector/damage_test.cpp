@@ -4,7 +4,7 @@
 
 #include "collector/collect.h"
 #include "tests/collector/spooled_run.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

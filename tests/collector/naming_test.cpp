@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "collector/collect.h"
-#include "collector/merge.h"
 #include "collector/ownership.h"
+#include "store/merge.h"
 #include "tests/collector/spooled_run.h"
 
 namespace numtrace {

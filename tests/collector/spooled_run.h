@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "collector/trace_file.h"
+#include "store/trace_file.h"
 #include "trace/spool/folder.h"
 
 namespace numtrace {

@@ -4,10 +4,10 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "trace/quoting.h"
-#include "trace/redact.h"
 #include "trace/selector.h"
-#include "trace/text.h"
+#include "util/quoting.h"
+#include "util/redact.h"
+#include "util/text.h"
 
 // The first line is a selector, and the last the names that it is held against.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

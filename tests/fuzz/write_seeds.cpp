@@ -2,7 +2,7 @@
 
 #include "collector/collect.h"
 #include "tests/collector/spooled_run.h"
-#include "trace/text.h"
+#include "util/text.h"
 
 int main() {
   using namespace numtrace;

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "tests/collector/spooled_run.h"
-#include "trace/spawn.h"
-#include "trace/text.h"
+#include "util/spawn.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -10,8 +10,8 @@
 #include <stdexcept>
 
 #include "trace/outputs.h"
-#include "trace/redact.h"
-#include "trace/text.h"
+#include "util/redact.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "trace/placement.h"
-#include "trace/process_identity.h"
 #include "trace/spool/writer.h"
+#include "util/process_identity.h"
 
 namespace numtrace {
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <span>
 
-#include "trace/process_identity.h"
+#include "util/process_identity.h"
 
 namespace numtrace {
 

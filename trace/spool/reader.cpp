@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "trace/text.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {

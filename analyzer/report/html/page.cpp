@@ -9,7 +9,7 @@
 #include "analyzer/report/html/assets.h"
 #include "analyzer/report/html/page_data.h"
 #include "analyzer/report/wording.h"
-#include "trace/quoting.h"
+#include "util/quoting.h"
 
 namespace numtrace {
 namespace {

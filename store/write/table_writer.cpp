@@ -1,0 +1,81 @@
+#include "store/write/table_writer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "store/hdf5/filters.h"
+#include "store/hdf5/objects.h"
+#include "store/strided_copy.h"
+
+namespace numtrace {
+namespace {
+
+// Only filters that every HDF5 reader has built in.
+hdf5::Handle create_column(const hdf5::Handle& group, const Column& column, hsize_t chunk_rows) {
+  const int rank = column.width > 1 ? 2 : 1;
+  const std::array<hsize_t, 2> empty{0, column.width};
+  const std::array<hsize_t, 2> most{H5S_UNLIMITED, column.width};
+  const std::array<hsize_t, 2> chunk{chunk_rows, column.width};
+  const hdf5::Handle space(H5Screate_simple(rank, empty.data(), most.data()), column.name);
+  const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE), column.name);
+  hdf5::check(H5Pset_chunk(creation.id(), rank, chunk.data()), column.name);
+  hdf5::check(H5Pset_obj_track_times(creation.id(), false), column.name);
+  if (!column.is_noise) {
+    hdf5::check(H5Pset_shuffle(creation.id()), column.name);
+    hdf5::check(H5Pset_deflate(creation.id(), 1), column.name);
+  }
+  hdf5::check(H5Pset_fletcher32(creation.id()), column.name);
+  return {H5Dcreate2(group.id(), column.name, native_type(column.type), space.id(), H5P_DEFAULT,
+                     creation.id(), H5P_DEFAULT),
+          column.name};
+}
+
+void append_chunk(const hdf5::Handle& dataset, const Column& column, hsize_t first, hsize_t count,
+                  std::vector<std::byte>& numbers) {
+  const std::array<hsize_t, 2> start{first, 0};
+  const std::array<hsize_t, 2> sizes{first + count, column.width};
+  hdf5::pack_chunk(numbers, column.size / column.width, !column.is_noise);
+  hdf5::check(H5Dset_extent(dataset.id(), sizes.data()), column.name);
+  hdf5::check(
+      H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, start.data(), numbers.size(), numbers.data()),
+      column.name);
+}
+
+}  // namespace
+
+ColumnWriter::ColumnWriter(const hdf5::Handle& parent, const Table& table)
+    : table_(table), group_(hdf5::create_group(parent, table.name)) {}
+
+void ColumnWriter::append(const void* row) {
+  const auto* bytes = static_cast<const std::byte*>(row);
+  pending_.insert(pending_.end(), bytes, bytes + table_.row_size);
+  if (pending_.size() == table_.chunk_rows * table_.row_size) flush();
+}
+
+void ColumnWriter::finish() {
+  flush();
+  for (auto& dataset : datasets_) dataset.close();
+}
+
+void ColumnWriter::flush() {
+  const size_t count = pending_.size() / table_.row_size;
+  // Created this late, a short table gets chunks no longer than itself.
+  if (datasets_.empty()) {
+    for (const Column& column : table_.columns) {
+      datasets_.push_back(create_column(group_, column, std::max<size_t>(count, 1)));
+    }
+  }
+  if (count == 0) return;
+  thread_local std::vector<std::byte> numbers;
+  for (size_t i = 0; i < datasets_.size(); ++i) {
+    const Column& column = table_.columns[i];
+    numbers.assign((written_ == 0 ? count : table_.chunk_rows) * column.size, {});
+    strided_copy(numbers.data(), column.size, pending_.data() + column.offset, table_.row_size,
+                 column.size, count);
+    append_chunk(datasets_[i], column, written_, count, numbers);
+  }
+  written_ += count;
+  pending_.clear();
+}
+
+}  // namespace numtrace

@@ -1,0 +1,10 @@
+add_library(numtrace_util STATIC
+  number_set.cpp
+  process_identity.cpp
+  progress.cpp
+  quoting.cpp
+  redact.cpp
+  secret_names.cpp
+  spawn.cpp
+  text.cpp
+)
