@@ -22,7 +22,7 @@ namespace {
   numtrace::contained(numtrace::refuse_unconfined_rerun);
   numtrace::finish_launch_at_exit();
   numtrace::contained(numtrace::cuda::install);
-  numtrace::contained(numtrace::watch_for_torch);
+  numtrace::contained(numtrace::torch::watch_for_import);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ namespace {
 // The CUDA driver calls this from cuInit, having loaded CUDA_INJECTION64_PATH.
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
-  numtrace::contained(numtrace::watch_for_torch);
+  numtrace::contained(numtrace::torch::watch_for_import);
   numtrace::contained(numtrace::cuda::observe_launches);
   return 1;
 }

@@ -1,13 +1,12 @@
 #include "inject/api/build_facts.h"
 
-#include <pthread.h>
-
 #include <map>
 #include <mutex>
 #include <set>
 
 #include "inject/api/compiler_flags.h"
 #include "inject/recorder/float_mode.h"
+#include "inject/recorder/per_process.h"
 #include "util/text.h"
 
 namespace numtrace::api {
@@ -32,19 +31,10 @@ struct BuildFacts {
   std::map<std::string_view, std::set<std::string>> values;
 };
 
-// Leaked. A forked child has a manifest of its own.
-BuildFacts*& build_facts() {
-  static BuildFacts* facts = [] {
-    pthread_atfork(nullptr, nullptr, [] { build_facts() = new BuildFacts; });
-    return new BuildFacts;
-  }();
-  return facts;
-}
-
 }  // namespace
 
 void note_build(Recorder& recorder, const numtrace_site_v1& site) {
-  BuildFacts& facts = *build_facts();
+  BuildFacts& facts = PerProcess<BuildFacts>::get();
   {
     const std::lock_guard lock(facts.mutex);
     facts.add(recorder, "float_mode", describe_float_mode());

@@ -8,9 +8,10 @@
 #include "inject/api/build_facts.h"
 #include "inject/api/operands.h"
 #include "inject/recorder/containment.h"
+#include "inject/recorder/epoch.h"
+#include "inject/recorder/framework.h"
 #include "inject/recorder/ranges.h"
 #include "inject/recorder/recorder.h"
-#include "inject/torch/adapter.h"
 
 namespace numtrace::api {
 namespace {
@@ -37,13 +38,14 @@ void unnoticed(Work&& work) {
 
 // Sets the phase and the scope; false if the kernel is not to be recorded.
 bool place_mark(Recorder& recorder, const numtrace_site_v1& site, Operator& row) {
-  if (torch_is_traced()) {
-    if (!torch_locate(row)) return false;
+  if (Framework* framework = traced_framework) {
+    if (!framework->locate(row)) return false;
   } else {
     row.phase = marked_phase;
-    // Like the call of a model, this tells a step from the tail of a run.
+    // The first mark of a step counts as the call of a model. Without that, a last step could not
+    // be told from what runs after the steps.
     if (row.phase != Phase::setup && !step_has_begun.exchange(true)) {
-      recorder.begin_root_call(false);
+      recorder.begin_root_call({});
     }
   }
   Scope scope = recorder.scope(row.scope);
@@ -85,7 +87,7 @@ void leave_kernel(void* kernel) {
     Recorder* recorder = Recorder::get_if_started();
     if (recorder != open->recorder) return;
     recorder->end(open->event);
-    recorder->distrust_fingerprints();  // Its outputs may be PyTorch's tensors too.
+    Epoch::distrust_fingerprints();  // Its outputs may be PyTorch's tensors too.
   });
 }
 
@@ -99,7 +101,7 @@ void end_step() {
   marked_phase = Phase::forward;
   step_has_begun = false;
   unnoticed([] {
-    if (torch_is_traced()) return;  // Its optimizers and modules count the steps.
+    if (traced_framework != nullptr) return;  // Its optimizers and modules count the steps.
     if (Recorder* recorder = Recorder::get()) recorder->end_optimizer_step();
   });
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "inject/recorder/json_text.h"
+#include "inject/recorder/per_process.h"
 #include "inject/symbol.h"
 
 namespace numtrace::api {
@@ -18,6 +19,11 @@ static_assert(NUMTRACE_INT64 == static_cast<int>(DType::int64) &&
               NUMTRACE_FLOAT8_E5M2 == static_cast<int>(DType::float8_e5m2) &&
               NUMTRACE_FLOAT32 == static_cast<int>(DType::float32) &&
               NUMTRACE_COMPLEX128 == static_cast<int>(DType::complex128));
+
+// Marks give pointers but no allocations, so all their tensors share one storage.
+struct MarkedMemory {
+  std::shared_ptr<Storage> storage = Storage::address_space();
+};
 
 struct Residence {
   const void* data;
@@ -61,7 +67,6 @@ std::vector<int64_t> row_major_strides(const numtrace_operand_v1& tensor) {
 
 Operand tensor_operand(Recorder& recorder, const numtrace_operand_v1& tensor, bool is_cuda,
                        OpEvent& event) {
-  static const auto& memory = *new std::shared_ptr(Storage::address_space());
   const std::vector<int64_t> strides = row_major_strides(tensor);
   if (strides.empty()) {
     throw std::invalid_argument("the mark " + std::string(recorder.text(event.row.name)) +
@@ -77,7 +82,7 @@ Operand tensor_operand(Recorder& recorder, const numtrace_operand_v1& tensor, bo
   Operand operand;
   operand.data = residence.data;
   operand.layout = recorder.intern(layout, {tensor.sizes, strides.size()}, strides);
-  operand.storage = memory;
+  operand.storage = PerProcess<MarkedMemory>::get().storage;
   operand.value.name = recorder.intern(tensor.name);
   return operand;
 }

@@ -65,4 +65,4 @@ add_library(numtrace_cuda STATIC
   tensor_writer.cpp
 )
 target_include_directories(numtrace_cuda SYSTEM PUBLIC ${NUMTRACE_CUDA_INCLUDES})
-target_link_libraries(numtrace_cuda PUBLIC numtrace_torch ${CMAKE_DL_LIBS})
+target_link_libraries(numtrace_cuda PUBLIC numtrace_recorder ${CMAKE_DL_LIBS})

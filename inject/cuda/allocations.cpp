@@ -7,7 +7,7 @@ namespace numtrace::cuda {
 void Allocations::add(const ApiCall& call, bool accessible) {
   auto storage = std::make_shared<Storage>(as_pointer(call.address), call.bytes);
   storage->exposed = true;
-  storage->blank = !call.managed;  // The host fills managed memory unobserved.
+  storage->may_be_uninitialised = !call.managed;  // The host fills managed memory unobserved.
   const std::lock_guard lock(mutex_);
   by_address_[call.address] = {accessible ? call.context : nullptr, std::move(storage)};
 }

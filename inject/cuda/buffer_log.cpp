@@ -65,13 +65,13 @@ void BufferLog::write(BufferLaunch& launch, Recorder& recorder) {
   OpEvent& event = launch.event;
   for (const auto& [operand, read_only, before, after, site_before, site_after] : launch.buffers) {
     // What an allocation holds before anything has written to it means nothing.
-    if (!operand.storage->blank) event.inputs.push_back(operand);
+    if (!operand.storage->may_be_uninitialised) event.inputs.push_back(operand);
     if (read_only) continue;
     const std::tuple argument{event.row.name, operand.value.name, operand.value.index};
     if (before && after && before->hash != after->hash) written_.insert(argument);
     if (!before || !after || written_.contains(argument)) event.outputs.push_back(operand);
   }
-  for (const Operand& output : event.outputs) output.storage->blank = false;
+  for (const Operand& output : event.outputs) output.storage->may_be_uninitialised = false;
   ArrivedReader inputs(recorder, launch, &BufferLaunch::Buffer::before);
   event.reader = &inputs;
   recorder.begin(event);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/recorder/device_storages.h"
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::cuda {
@@ -77,7 +78,7 @@ void replay_operator(const CapturedOperator& captured, Replay& replay) {
   for (const Operand& output : event.outputs) {
     if (!output.storage || output.layout->on_host() || output.use == Use::maybe_written) continue;
 
-    recorder->note_device_storage(output.storage);
+    DeviceStorages::get().add(output.storage);
   }
 }
 
@@ -97,7 +98,7 @@ void add_operator_step(Graph& graph, const OpEvent& event, std::vector<uint32_t>
     for (const Operand& operand : *operands) {
       const bool is_on_device =
           operand.storage && operand.storage->base != nullptr && !operand.layout->on_host();
-      if (is_on_device) recorder->note_graph_storage(operand.storage);
+      if (is_on_device) DeviceStorages::get().add_captured(operand.storage);
     }
   }
   graph.add_step([captured](Replay& replay) { replay_operator(*captured, replay); });

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "inject/cuda/captured_operators.h"
+#include "inject/recorder/epoch.h"
+#include "inject/recorder/framework.h"
 #include "inject/recorder/ranges.h"
-#include "inject/torch/adapter.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -38,22 +39,23 @@ int current_device() {
 Recorder* recorder_for_launch() {
   if (Recorder* recorder = Recorder::get_if_started()) return recorder;
   Operator unused;
-  return torch_locate(unused) ? Recorder::get() : nullptr;
+  Framework* framework = traced_framework;
+  return framework == nullptr || framework->locate(unused) ? Recorder::get() : nullptr;
 }
 
 bool reads_buffers(const Recorder& recorder) {
-  return recorder.options().cuda_buffers && !torch_is_traced();
+  return recorder.options().cuda_buffers && traced_framework == nullptr;
 }
 
 // Says where in the program a launch outside operators is; false if it is not to be recorded.
 bool locate(Recorder& recorder, Operator& row) {
-  if (torch_is_traced()) return torch_locate(row);
+  if (Framework* framework = traced_framework) return framework->locate(row);
   row.phase = Phase::forward;
   row.scope = recorder.intern(Scope{.range = recorder.intern(open_ranges())});
   return recorder.step_selected();
 }
 
-void declare_untraced_torch(Recorder& recorder) {
+void declare_untraced_framework(Recorder& recorder) {
   static std::once_flag declared;
   std::call_once(declared, [&] {
     const std::string reason =
@@ -206,14 +208,14 @@ void LaunchObserver::record_work(const ApiFunction& function, const ApiCall& cal
 
 void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call) {
   // It may write through addresses that are not among its arguments.
-  recorder.distrust_fingerprints();
-  if (torch_is_not_yet_traced()) declare_untraced_torch(recorder);
+  Epoch::distrust_fingerprints();
+  if (framework_awaits_attaching) declare_untraced_framework(recorder);
   const auto graph = session_.captures.of_stream({call.context, call.stream});
   if (!locate(recorder, event.row)) {
     if (graph) graph->incomplete = true;
     return;
   }
-  if (torch_is_traced() || reads_buffers(recorder)) {
+  if (traced_framework != nullptr || reads_buffers(recorder)) {
     add_unread_operands(recorder, find_pointees(session_, call, recorder.text(event.row.name)),
                         event);
   }
@@ -240,13 +242,13 @@ void LaunchObserver::launch_graph(const ApiFunction& function, ApiCall call) {
   if (!graph || graph->has_collective) note_collective(call);
   const bool known = graph && !edited && !graph->incomplete;
   // Graphs share memory in ways that storages do not show.
-  recorder->distrust_fingerprints();
+  Epoch::distrust_fingerprints();
   if (graph) graph->replay(number, known && Recorder::open_event() == nullptr);
-  recorder->distrust_fingerprints();
+  Epoch::distrust_fingerprints();
   session_.contexts.wake_reader();
   keep_for_return({.launch = nullptr, .graph = graph});
   if (known || !recorder->step_selected()) return;
-  Storage::forget_everything();
+  Epoch::forget_writers();
   recorder->add_gap(GapKind::untraced,
                     "a CUDA graph was replayed that was built by hand, edited, or captured while "
                     "nothing was recorded");

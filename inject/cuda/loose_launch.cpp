@@ -4,7 +4,8 @@
 #include <string>
 
 #include "inject/cuda/signature.h"
-#include "inject/torch/adapter.h"
+#include "inject/recorder/device_storages.h"
+#include "inject/recorder/framework.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -33,11 +34,11 @@ std::vector<Pointee> candidates(Session& session, const ApiCall& call, std::stri
 
 std::vector<Pointee> find_pointees(Session& session, const ApiCall& call, std::string_view name) {
   std::vector<Pointee> pointees;
-  Recorder* recorder = torch_is_traced() ? Recorder::get() : nullptr;
   for (Pointee& pointee : candidates(session, call, name)) {
     if (pointee.address == 0) continue;
-    pointee.storage = recorder != nullptr ? recorder->device_storage_at(as_pointer(pointee.address))
-                                          : session.allocations.find(pointee.address, call.context);
+    pointee.storage = traced_framework != nullptr
+                          ? DeviceStorages::get().holding(as_pointer(pointee.address))
+                          : session.allocations.find(pointee.address, call.context);
     if (!pointee.storage) continue;
     const auto same = std::ranges::find(pointees, pointee.address, &Pointee::address);
     if (same == pointees.end()) {

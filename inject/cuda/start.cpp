@@ -1,7 +1,6 @@
 #include "inject/cuda/start.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -9,30 +8,26 @@
 #include "inject/cuda/launch_observer.h"
 #include "inject/cuda/tensor_reader.h"
 #include "inject/recorder/containment.h"
+#include "inject/recorder/per_process.h"
 #include "inject/symbol.h"
 
 namespace numtrace::cuda {
 namespace {
 
-// Leaked: callbacks and results may come while the process exits.
+// A forked child has none of the parent's threads and none of its pinned memory, but may start
+// CUDA itself if the parent had not.
 struct GpuSide {
+  GpuSide() { set_device_reader(&reader); }
+
   Session session;
   TensorReader reader{session};
   LaunchObserver observer{session};
   std::once_flag subscribed;
 };
-GpuSide* gpu_side = nullptr;
-
-// Also in a forked child, which has none of the parent's threads and none of its pinned memory,
-// but may start CUDA itself if the parent had not.
-void start_afresh() {
-  gpu_side = new GpuSide;
-  set_device_reader(&gpu_side->reader);
-}
 
 void name_ourselves_in(const char* variable) {
   Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&start_afresh), &library) == 0) return;
+  if (dladdr(reinterpret_cast<void*>(&install), &library) == 0) return;
   std::error_code ignored;
   const auto path = std::filesystem::absolute(library.dli_fname, ignored);
   // The C library's: bash has its own, which is not ready before main().
@@ -43,16 +38,16 @@ void name_ourselves_in(const char* variable) {
 }  // namespace
 
 void install() {
-  start_afresh();
-  pthread_atfork(nullptr, nullptr, start_afresh);
+  PerProcess<GpuSide>::get();
   name_ourselves_in("CUDA_INJECTION64_PATH");
   name_ourselves_in("NVTX_INJECTION64_PATH");
 }
 
 void observe_launches() {
-  std::call_once(gpu_side->subscribed, [] {
-    const std::string failure = subscribe(gpu_side->observer);
-    gpu_side->reader.set_blindness(failure);
+  GpuSide& gpu_side = PerProcess<GpuSide>::get();
+  std::call_once(gpu_side.subscribed, [&] {
+    const std::string failure = subscribe(gpu_side.observer);
+    gpu_side.reader.set_no_launches_reason(failure);
     // Without PyTorch nothing else would tell why there is no trace.
     if (!failure.empty()) warn("GPU launches will not be traced: " + failure);
   });

@@ -1,14 +1,13 @@
 #include "inject/cuda/subscription.h"
 
 #include <cupti.h>
-#include <pthread.h>
 
-#include <array>
-#include <atomic>
+#include <vector>
 
 #include "inject/cuda/cupti_library.h"
 #include "inject/cuda/driver.h"
 #include "inject/recorder/containment.h"
+#include "inject/recorder/per_process.h"
 #include "inject/symbol.h"
 
 namespace numtrace::cuda {
@@ -17,12 +16,10 @@ namespace {
 // Well above the ids of CUDA 13.
 constexpr uint32_t kCallbackIds = 2048;
 
-// In a forked child, the observer's pinned memory is not mapped.
-std::atomic<bool> is_orphaned{false};
-
+// A forked child inherits the callback but not the observer, whose pinned memory it does not have.
 struct Subscription {
-  Observer& observer;
-  std::array<ApiFunction, kCallbackIds> functions{};
+  Observer* observer = nullptr;
+  std::vector<ApiFunction> functions;  // By callback id.
 };
 
 void report_call(Observer& observer, const ApiFunction& function, const CUpti_CallbackData& data) {
@@ -37,17 +34,17 @@ void report_call(Observer& observer, const ApiFunction& function, const CUpti_Ca
   returned ? observer.after(function, call, result) : observer.before(function, call);
 }
 
-void CUPTIAPI on_callback(void* user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+void CUPTIAPI on_callback(void* /*user*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                           const void* data) {
-  if (is_orphaned || OwnCalls::active()) return;
+  const Subscription& subscription = PerProcess<Subscription>::get();
+  if (subscription.observer == nullptr || OwnCalls::active()) return;
   const OwnCalls own;
-  const auto& subscription = *static_cast<const Subscription*>(user);
   contained([&] {
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-      subscription.observer.context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
+      subscription.observer->context_ending(static_cast<const CUpti_ResourceData*>(data)->context);
     } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < kCallbackIds &&
                subscription.functions[id].decode != nullptr) {
-      report_call(subscription.observer, subscription.functions[id],
+      report_call(*subscription.observer, subscription.functions[id],
                   *static_cast<const CUpti_CallbackData*>(data));
     }
   });
@@ -71,15 +68,14 @@ std::string subscribe(Observer& observer) {
     return "libcupti was not found; add its folder to LD_LIBRARY_PATH";
   }
 
-  auto* subscription = new Subscription{observer};  // Leaked: callbacks come until the very end.
+  Subscription& subscription = PerProcess<Subscription>::get();
+  subscription = {&observer, std::vector<ApiFunction>(kCallbackIds)};
   CUpti_SubscriberHandle subscriber = nullptr;
-  const CUptiResult result = cupti_subscribe(&subscriber, on_callback, subscription);
+  const CUptiResult result = cupti_subscribe(&subscriber, on_callback, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     return "another tool, such as a profiler or a debugger, is using CUPTI";
   }
   if (result != CUPTI_SUCCESS) return "CUPTI failed to start, with error " + std::to_string(result);
-
-  pthread_atfork(nullptr, nullptr, [] { is_orphaned = true; });
 
   // Going by name covers the calls that were added after this library was built.
   bool sees_launches = false;
@@ -87,8 +83,8 @@ std::string subscribe(Observer& observer) {
     const char* name = nullptr;
     if (get_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
       continue;
-    subscription->functions[id] = find_api_function(name);
-    if (subscription->functions[id].decode == nullptr) continue;
+    subscription.functions[id] = find_api_function(name);
+    if (subscription.functions[id].decode == nullptr) continue;
     const bool enabled = enable(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
     sees_launches |= enabled && id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel;
   }

@@ -3,11 +3,17 @@
 #include <algorithm>
 
 #include "inject/cuda/tensor_writer.h"
+#include "inject/recorder/epoch.h"
+#include "inject/recorder/framework.h"
 #include "inject/recorder/recorder.h"
-#include "inject/torch/adapter.h"
 
 namespace numtrace::cuda {
 namespace {
+
+void* current_stream(int device) {
+  Framework* framework = traced_framework;
+  return framework != nullptr ? framework->current_stream(device) : nullptr;
+}
 
 void request_snapshot(Queue& queue, CUstream stream, const DeviceRead& read,
                       std::vector<Queue::Request>& requests) {
@@ -24,29 +30,29 @@ void request_snapshot(Queue& queue, CUstream stream, const DeviceRead& read,
 
 }  // namespace
 
-void TensorReader::set_blindness(std::string reason) {
+void TensorReader::set_no_launches_reason(std::string reason) {
   const std::lock_guard lock(mutex_);
-  blindness_ = std::move(reason);
+  no_launches_reason_ = std::move(reason);
 }
 
-bool TensorReader::is_blind() {
+bool TensorReader::misses_launches() {
   const std::lock_guard lock(mutex_);
-  return !blindness_.empty();
+  return !no_launches_reason_.empty();
 }
 
-void TensorReader::declare_blindness() {
-  std::call_once(blindness_declared_, [this] {
+void TensorReader::declare_missed_launches() {
+  std::call_once(missed_launches_declared_, [this] {
     const std::lock_guard lock(mutex_);
     Recorder* recorder = Recorder::get();
-    if (blindness_.empty() || recorder == nullptr) return;
-    recorder->add_gap(GapKind::no_launches, blindness_);
+    if (no_launches_reason_.empty() || recorder == nullptr) return;
+    recorder->add_gap(GapKind::no_launches, no_launches_reason_);
   });
 }
 
 void TensorReader::prepare() {
   if (OwnCalls::active()) return;  // In a callback of CUPTI's, for a replay.
   // Without launches in view, neither are collectives, and there may be no driver.
-  if (is_blind()) return;
+  if (misses_launches()) return;
   const OwnCalls own;
   try {
     CUcontext context = nullptr;
@@ -59,11 +65,9 @@ void TensorReader::prepare() {
 }
 
 void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads) {
-  declare_blindness();
+  declare_missed_launches();
   // A launch that nobody sees may change these tensors before their next reader.
-  if (Recorder* recorder = Recorder::get_if_started(); recorder != nullptr && is_blind()) {
-    recorder->distrust_fingerprints();
-  }
+  if (misses_launches()) Epoch::distrust_fingerprints();
   const auto is_usual = [&](const DeviceRead& read) { return read.device == event.device; };
   if (std::ranges::all_of(reads, is_usual)) {
     read_on(event.device, static_cast<CUstream>(event.stream), reads);
@@ -71,14 +75,14 @@ void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads)
   }
   // A copy between devices, which PyTorch orders against the current stream of each.
   for (const DeviceRead& read : reads) {
-    read_on(read.device, static_cast<CUstream>(torch_current_stream(read.device)), {&read, 1});
+    read_on(read.device, static_cast<CUstream>(current_stream(read.device)), {&read, 1});
   }
 }
 
 bool TensorReader::write(const OpEvent& event, const Operand& operand,
                          std::span<const std::byte> elements) {
   const int device = operand.layout->row.device_index;
-  void* stream = device == event.device ? event.stream : torch_current_stream(device);
+  void* stream = device == event.device ? event.stream : current_stream(device);
   try {
     write_tensor(operand, static_cast<CUstream>(stream), elements);
     return true;
@@ -125,7 +129,7 @@ bool TensorReader::capture(const OpEvent& event, Role role) {
   } catch (const DeviceError&) {
     return false;  // Reading its tensors will fail in the same way, and say so.
   }
-  declare_blindness();
+  declare_missed_launches();
   std::call_once(capture_declared_, [] {
     if (Recorder* recorder = Recorder::get()) {
       recorder->add_gap(GapKind::untraced,
@@ -142,7 +146,8 @@ bool TensorReader::capture_call(const std::function<void(Recorder&)>& call) {
     Recorder* recorder = Recorder::get();
     if (recorder == nullptr) return;
     call(*recorder);
-    if (recorder->step_selected()) torch::switch_operator_callbacks(true);
+    Framework* framework = traced_framework;
+    if (framework != nullptr && recorder->step_selected()) framework->resume_reporting();
   });
   return true;
 }

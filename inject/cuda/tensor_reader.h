@@ -15,7 +15,7 @@ class TensorReader final : public DeviceReader {
   explicit TensorReader(Session& session) : session_(session), captured_(session) {}
 
   // Why launches are not observed; empty if they are.
-  void set_blindness(std::string reason);
+  void set_no_launches_reason(std::string reason);
 
   void prepare() override;
   void read(const OpEvent& event, std::span<const DeviceRead> reads) override;
@@ -26,14 +26,15 @@ class TensorReader final : public DeviceReader {
 
  private:
   void read_on(int device, CUstream stream, std::span<const DeviceRead> reads);
-  bool is_blind();
-  void declare_blindness();
+  bool misses_launches();
+  void declare_missed_launches();
 
   Session& session_;
   CapturedOperators captured_;
   std::mutex mutex_;
-  std::string blindness_ = "the CUDA driver did not load numtrace; see CUDA_INJECTION64_PATH";
-  std::once_flag blindness_declared_;
+  std::string no_launches_reason_ =
+      "the CUDA driver did not load numtrace; see CUDA_INJECTION64_PATH";
+  std::once_flag missed_launches_declared_;
   std::once_flag capture_declared_;
 };
 

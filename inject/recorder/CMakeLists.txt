@@ -1,4 +1,5 @@
 add_library(numtrace_recorder STATIC
+  device_storages.cpp
   float_mode.cpp
   json_text.cpp
   layout.cpp
@@ -8,7 +9,9 @@ add_library(numtrace_recorder STATIC
   recorder.cpp
   samples.cpp
   snapshots.cpp
+  step_counter.cpp
   storage.cpp
+  substituter.cpp
   substitution.cpp
   tables.cpp
   top_two.cpp

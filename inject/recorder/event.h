@@ -15,9 +15,9 @@ class DeviceReader;
 // How an operator treats a tensor, where that decides whether it can be read.
 enum class Use : uint8_t {
   plain,
-  // Copied or partly overwritten, which is harmless to do with uninitialised memory. If it is
-  // such memory, neither it nor the operator's outputs are read.
-  carried,
+  // Only copied or partly overwritten, which programs do with uninitialised memory too. If it is
+  // uninitialised, neither it nor the operator's outputs are read.
+  copied,
   // Perhaps only a destination: it is not read if it is uninitialised.
   if_filled,
   // Perhaps not looked at: it is read only if recorded operators wrote all of it.
@@ -25,7 +25,7 @@ enum class Use : uint8_t {
   // An output that the operator may have left alone.
   maybe_written,
   // An output that holds uninitialised bytes: its consumers do not read it either.
-  garbage,
+  uninitialised,
   // An output that is not there yet. The caller knows its fingerprint, and has set it.
   arriving,
 };
@@ -63,8 +63,8 @@ struct Operand {
   }
 };
 
-// One operator between Recorder::begin and Recorder::end. Of `row`, the caller sets what describes
-// the operator, and the recorder the counters, the address and the ranges of other rows.
+// One operator between Recorder::begin and Recorder::end. In `row`, the caller sets what describes
+// the operator. The recorder sets its step, its address and its links to other tables.
 struct OpEvent {
   Operator row;
   std::vector<Operand> inputs;
@@ -76,12 +76,12 @@ struct OpEvent {
   int host_threads = 1;    // That a large fingerprint may use.
   DeviceReader* reader = nullptr;  // In place of the process's, when launches report the event.
 
-  // The recorder's own.
+  // Set by the recorder.
   std::vector<ValueId> writers;
   std::vector<Sample> samples;
   std::vector<std::vector<int64_t>> sample_sizes;
-  bool tainted = false;
-  bool found_unseen_write = false;  // In memory whose address the program has taken.
+  bool copies_uninitialised = false;  // An input that it copies holds uninitialised memory.
+  bool found_unseen_write = false;    // In memory whose address the program has taken.
 
   // Keeps the vectors' memory.
   void clear() {
@@ -94,7 +94,7 @@ struct OpEvent {
     sample_sizes.clear();
     device = -1;
     stream = nullptr;
-    tainted = found_unseen_write = false;
+    copies_uninitialised = found_unseen_write = false;
   }
 };
 

@@ -1,17 +1,15 @@
-// The one recorder of a process: how it comes to be, and how it stops.
-
-#include <pthread.h>
+// Starts and stops the one recorder of a process.
 
 #include <optional>
 
 #include "inject/recorder/containment.h"
+#include "inject/recorder/per_process.h"
 #include "inject/recorder/recorder.h"
 #include "inject/run/launch.h"
 
 namespace numtrace {
 namespace {
 
-// Leaked, like all that it points to: other threads may record while the process exits.
 struct ProcessState {
   std::mutex joining;
   std::atomic<bool> joined{false};
@@ -21,22 +19,12 @@ struct ProcessState {
   std::atomic<DeviceReader*> device_reader{nullptr};
 };
 
-ProcessState*& process_state() {
-  static ProcessState* state = [] {
-    // The parent's locks may be held by threads that the child does not have.
-    pthread_atfork(nullptr, nullptr, [] {
-      process_state() = new ProcessState;
-      Storage::forget_everything();
-    });
-    return new ProcessState;
-  }();
-  return state;
-}
+ProcessState& process_state() { return PerProcess<ProcessState>::get(); }
 
 }  // namespace
 
 Recorder* Recorder::get() {
-  ProcessState& state = *process_state();
+  ProcessState& state = process_state();
   if (!state.joined) {
     const std::lock_guard lock(state.joining);
     if (!state.joined) {
@@ -52,13 +40,13 @@ Recorder* Recorder::get() {
 }
 
 Recorder* Recorder::get_if_started() {
-  const ProcessState& state = *process_state();
+  const ProcessState& state = process_state();
   Recorder* recorder = state.recorder;
   return recorder == nullptr || state.spool->failed() ? nullptr : recorder;
 }
 
 void Recorder::update_rank() {
-  ProcessState& state = *process_state();
+  ProcessState& state = process_state();
   const std::lock_guard joining(state.joining);
   const Placement placement = placement_from_environment();
   Recorder* recorder = state.recorder;
@@ -80,13 +68,13 @@ void abandon_recording(std::string_view reason) noexcept {
     if (Recorder* recorder = Recorder::get()) recorder->fail(reason);
   } catch (const std::exception&) {
     // Out of memory even for this: all that is left is to stop.
-    process_state()->recorder = nullptr;
-    process_state()->joined = true;
+    process_state().recorder = nullptr;
+    process_state().joined = true;
   }
 }
 
-void set_device_reader(DeviceReader* reader) { process_state()->device_reader = reader; }
+void set_device_reader(DeviceReader* reader) { process_state().device_reader = reader; }
 
-DeviceReader* device_reader() { return process_state()->device_reader; }
+DeviceReader* device_reader() { return process_state().device_reader; }
 
 }  // namespace numtrace

@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "inject/recorder/per_process.h"
+
 namespace numtrace {
 namespace {
 
@@ -27,14 +29,7 @@ struct RangeList {
 
 thread_local bool thread_uses_ranges = false;
 
-RangeList& range_list() {
-  static RangeList& list = []() -> RangeList& {
-    const auto unlock = [] { range_list().mutex.unlock(); };
-    pthread_atfork([] { range_list().mutex.lock(); }, unlock, unlock);
-    return *new RangeList;
-  }();
-  return list;
-}
+RangeList& range_list() { return KeptAcrossFork<RangeList>::get(); }
 
 auto on_own_stack(const void* domain) {
   return [domain, self = pthread_self()](const OpenRange& range) {

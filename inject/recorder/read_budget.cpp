@@ -23,7 +23,7 @@ bool may_be_touched_in_part(const OpEvent& event, const Operand& operand) {
   if (operand.reach != Reach::unknown || !operand.storage) return operand.reach == Reach::part;
   const Storage& storage = *operand.storage;
   return operand.layout->bytes > kLargeBytes &&
-         (storage.written_in_part || storage.lent || is_changed_in_place(event, operand));
+         (storage.written_in_part || storage.address_taken || is_changed_in_place(event, operand));
 }
 
 uint64_t bytes_touched(const OpEvent& event) {
@@ -60,7 +60,8 @@ bool is_proportionate(const OpEvent& event, const Operand& operand, Role role) {
   if (operand.reach != Reach::part && bytes <= kLargeBytes) return true;
   if (!may_be_touched_in_part(event, operand)) {
     if (role == Role::output || is_proportionate(bytes, footprint(operand))) return true;
-  } else if (role == Role::output && operand.reach == Reach::unknown && operand.storage->blank &&
+  } else if (role == Role::output && operand.reach == Reach::unknown &&
+             operand.storage->may_be_uninitialised &&
              !operand.storage->is_written(operand.region(), operand.layout->order)) {
     return true;  // A fresh destination.
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "inject/recorder/epoch.h"
 #include "util/thread_id.h"
 
 namespace numtrace {
@@ -17,7 +18,6 @@ pid_t cached_thread_id() {
   return id;
 }
 
-// Without the recorder's lock, which the reader needs in order to answer.
 void request_device_reads(const OpEvent& event, std::span<const DeviceRead> reads) {
   if (reads.empty()) return;
   (event.reader != nullptr ? event.reader : device_reader())->read(event, reads);
@@ -43,9 +43,11 @@ Recorder::Recorder(JoinedRun run)
       tables_(spool_),
       reader_(spool_, tables_),
       samples_(spool_, run_.options.samples),
-      plan_(plan_from_environment()),
-      snapshots_(run_, tables_, plan_.get()) {
-  enter_step(0);
+      substituter_(*this),
+      snapshots_(run_, tables_, substituter_.plan()),
+      steps_(StepCounter::get()) {
+  steps_.restart();
+  enter_step();
 }
 
 StringId Recorder::intern(std::string_view text) {
@@ -104,7 +106,8 @@ void Recorder::add_gap(GapKind kind, std::string_view reason, uint64_t count) {
 }
 
 void Recorder::write_gap(GapKind kind, std::string_view reason, uint64_t count) {
-  spool_.add_gap({.count = count, .step = step_, .reason = tables_.intern(reason), .kind = kind});
+  spool_.add_gap(
+      {.count = count, .step = steps_.step(), .reason = tables_.intern(reason), .kind = kind});
 }
 
 void Recorder::fail(std::string_view reason) {
@@ -112,28 +115,19 @@ void Recorder::fail(std::string_view reason) {
   spool_.fail(reason);
 }
 
-void Recorder::begin_root_call(bool starts_step) {
-  if (is_captured([=](Recorder& later) { later.begin_root_call(starts_step); })) return;
+void Recorder::count(StepEvent event) {
+  if (is_captured([event](Recorder& later) { later.count(event); })) return;
   const std::lock_guard lock(mutex_);
-  ++root_calls_;
-  if (starts_step) enter_step(step_ + 1);
+  if (steps_.count(event)) enter_step();
 }
 
-void Recorder::end_optimizer_step() {
-  if (is_captured(&Recorder::end_optimizer_step)) return;
-  const std::lock_guard lock(mutex_);
-  ++optimizer_steps_;
-  enter_step(step_ + 1);
-}
-
-void Recorder::enter_step(uint32_t step) {
-  step_ = step;
+void Recorder::enter_step() {
   occurrences_.clear();
-  const bool selected = run_.options.steps.contains(step);
+  const bool selected = run_.options.steps.contains(steps_.step());
   if (selected == step_selected_) return;
   step_selected_ = selected;
   if (selected) {
-    Storage::forget_everything();
+    Epoch::forget_writers();
   } else {
     write_gap(GapKind::unselected, "steps outside --steps", 1);
   }
@@ -143,28 +137,16 @@ void Recorder::begin(OpEvent& event) {
   // Once a collective is in flight, setting up could wait for it.
   if (event.row.kind == OpKind::collective && device_reader() != nullptr)
     device_reader()->prepare();
-  if (is_captured(event, Role::input)) {
-    open_event_of_thread = &event;
-    return;
+  if (!is_captured(event, Role::input)) {
+    if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
+    assign_address(event.row);
+    substituter_.replace(event, substituter_.due(event, Role::input, Action::replace));
+    std::vector<DeviceRead> reads;
+    record_inputs(event, reads);
+    request_device_reads(event, reads);
+    substituter_.replace(event,
+                         substituter_.due(event, Role::input, Action::replace_once_recorded));
   }
-  std::vector<DeviceRead> reads;
-  if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
-  std::unique_lock lock(mutex_);
-  event.row.step = step_;
-  event.row.address = next_address(event.row);
-  if (plan_) {
-    lock.unlock();
-    replace(event, due(event, Role::input, Action::replace));
-    lock.lock();
-  }
-  for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
-  if (event.found_unseen_write && !std::exchange(declared_unseen_write_, true)) {
-    write_gap(GapKind::untraced, "code that is not observed wrote a tensor through data_ptr()", 1);
-  }
-  take_samples_and_snapshots(event, Role::input, reads);
-  lock.unlock();
-  request_device_reads(event, reads);
-  if (plan_) replace(event, due(event, Role::input, Action::replace_once_recorded));
   open_event_of_thread = &event;
 }
 
@@ -172,42 +154,40 @@ OpId Recorder::end(OpEvent& event) {
   drop(event);
   if (event.row.kind == OpKind::marked) ++mark_count_of_thread;
   if (is_captured(event, Role::output)) return kNone;
-  std::vector<DeviceRead> reads;
   if (event.device >= 0) event.row.stream = stream_number(event.device, event.stream);
-  std::vector<Replacement> afterwards;
-  if (plan_) {
-    replace(event, due(event, Role::output, Action::replace));
-    afterwards = due(event, Role::output, Action::replace_once_recorded);
+  substituter_.replace(event, substituter_.due(event, Role::output, Action::replace));
+  // Chosen before the row is written, because they set a flag in it.
+  const auto afterwards = substituter_.due(event, Role::output, Action::replace_once_recorded);
+  std::vector<DeviceRead> reads;
+  const OpId op = record_outputs(event, reads);
+  request_device_reads(event, reads);
+  substituter_.replace(event, afterwards);
+  return op;
+}
+
+void Recorder::record_inputs(OpEvent& event, std::vector<DeviceRead>& reads) {
+  const std::lock_guard lock(mutex_);
+  for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
+  if (event.found_unseen_write && !std::exchange(declared_unseen_write_, true)) {
+    write_gap(GapKind::untraced, "code that is not observed wrote a tensor through data_ptr()", 1);
   }
-  std::unique_lock lock(mutex_);
-  // Garbage comes first, since another result may be its one good part.
-  for (const bool garbage : {true, false}) {
+  take_samples_and_snapshots(event, Role::input, reads);
+}
+
+OpId Recorder::record_outputs(OpEvent& event, std::vector<DeviceRead>& reads) {
+  const std::lock_guard lock(mutex_);
+  // Uninitialised outputs come first, since another output may be the valid part of one of them.
+  for (const bool uninitialised : {true, false}) {
     auto id = static_cast<ValueId>(spool_.value_count() + event.inputs.size());
     for (Operand& output : event.outputs) {
-      if ((output.use == Use::garbage) == garbage) reader_.read_output(event, output, id, reads);
+      if ((output.use == Use::uninitialised) == uninitialised) {
+        reader_.read_output(event, output, id, reads);
+      }
       ++id;
     }
   }
   take_samples_and_snapshots(event, Role::output, reads);
-  const OpId op = write_rows(event);
-  lock.unlock();
-  request_device_reads(event, reads);
-  if (plan_) replace(event, afterwards);
-  return op;
-}
-
-std::vector<Replacement> Recorder::due(OpEvent& event, Role role, Action action) const {
-  return due_replacements(*plan_, run_.rank, event, role, action);
-}
-
-void Recorder::replace(const OpEvent& event, std::span<const Replacement> replacements) {
-  for (const Replacement& replacement : replacements) {
-    const bool made = make_replacement(*plan_, event, replacement);
-    const std::lock_guard lock(mutex_);
-    if (!made) write_gap(GapKind::untraced, "a tensor on a GPU could not be replaced", 1);
-    const Operand& operand = replacement.operand;
-    if (operand.storage) operand.storage->forget_readings(operand.region());
-  }
+  return write_rows(event);
 }
 
 void Recorder::drop(OpEvent& event) {
@@ -224,20 +204,22 @@ void Recorder::take_samples_and_snapshots(OpEvent& event, Role role,
   }
 }
 
-// Made of names, not ids, and counted for each of them, so that it does not depend on which steps
-// are recorded or on how threads interleave.
-uint64_t Recorder::next_address(const Operator& row) {
+// An address is made of names, not ids, and of how often those names have come up in the step. So
+// it does not depend on which steps are recorded, or on how threads interleave.
+void Recorder::assign_address(Operator& row) {
+  const std::lock_guard lock(mutex_);
   const Scope& scope = tables_.scope(row.scope);
   const uint64_t place = hash_words(hash_chars(tables_.text(row.name)),
                                     hash_chars(tables_.text(scope.module)), row.phase);
-  return hash_words(place, step_, occurrences_[place]++);
+  row.step = steps_.step();
+  row.address = hash_words(place, row.step, occurrences_[place]++);
 }
 
 OpId Recorder::write_rows(OpEvent& event) {
   Operator& row = event.row;
-  row.step = step_;
-  row.optimizer_steps = optimizer_steps_;
-  row.root_calls = root_calls_;
+  row.step = steps_.step();
+  row.optimizer_steps = steps_.optimizer_steps();
+  row.root_calls = steps_.root_calls();
   const pid_t thread = event.thread != 0 ? event.thread : cached_thread_id();
   row.thread = threads_.try_emplace(thread, threads_.size()).first->second;
   row.input_count = static_cast<uint32_t>(event.inputs.size());
@@ -255,44 +237,14 @@ bool Recorder::holds_unrecorded_bytes(const Operand& operand, Check check, int t
   return numtrace::holds_unrecorded_bytes(operand, check, threads);
 }
 
-void Recorder::distrust_fingerprints() {
-  const std::lock_guard lock(mutex_);
-  reader_.distrust();
-}
-
 void Recorder::note_unseen_write(Storage& storage) {
   const std::lock_guard lock(mutex_);
   storage.write_unseen({.end = storage.bytes});
 }
 
-void Recorder::note_device_storage(const std::shared_ptr<Storage>& storage) {
-  const auto* base = static_cast<const std::byte*>(storage->base);
-  if (base == nullptr) return;  // Empty, or Storage::address_space().
+void Recorder::forget_fingerprints(const Operand& operand) {
   const std::lock_guard lock(mutex_);
-  // Whatever lay inside it has been freed.
-  device_storages_.erase(device_storages_.lower_bound(base),
-                         device_storages_.lower_bound(base + storage->bytes));
-  device_storages_[base] = storage;
-}
-
-std::shared_ptr<Storage> Recorder::device_storage_at(const void* address) {
-  const auto* byte = static_cast<const std::byte*>(address);
-  const std::lock_guard lock(mutex_);
-  auto found = device_storages_.upper_bound(byte);
-  if (found == device_storages_.begin()) return nullptr;
-  auto storage = (--found)->second.lock();
-  return storage && byte < found->first + storage->bytes ? storage : nullptr;
-}
-
-void Recorder::note_graph_storage(const std::shared_ptr<Storage>& storage) {
-  const std::lock_guard lock(mutex_);
-  graph_storages_[{storage->base, storage->bytes}] = storage;
-}
-
-std::shared_ptr<Storage> Recorder::graph_storage(const void* base, uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  const auto found = graph_storages_.find({base, bytes});
-  return found == graph_storages_.end() ? nullptr : found->second.lock();
+  if (operand.storage) operand.storage->forget_readings(operand.region());
 }
 
 void Recorder::answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint) {

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -16,7 +15,8 @@
 #include "inject/recorder/event.h"
 #include "inject/recorder/samples.h"
 #include "inject/recorder/snapshots.h"
-#include "inject/recorder/substitution.h"
+#include "inject/recorder/step_counter.h"
+#include "inject/recorder/substituter.h"
 #include "inject/recorder/tables.h"
 #include "inject/recorder/value_reader.h"
 #include "inject/run/run.h"
@@ -38,6 +38,8 @@ class Recorder {
   explicit Recorder(JoinedRun run);
 
   [[nodiscard]] const RecordOptions& options() const { return run_.options; }
+  [[nodiscard]] uint32_t rank() const { return run_.rank; }
+  [[nodiscard]] const StepCounter& steps() const { return steps_; }
 
   // See Tables.
   StringId intern(std::string_view text);
@@ -55,9 +57,8 @@ class Recorder {
   // See abandon_recording.
   void fail(std::string_view reason);
 
-  void begin_root_call(bool starts_step);
-  void end_optimizer_step();
-  [[nodiscard]] bool seen_root_call() const { return root_calls_ != 0; }
+  void begin_root_call(const RootCall& call) { count(steps_.classify(call)); }
+  void end_optimizer_step() { count(StepEvent::optimizer_step); }
   // Whether the current step is to be recorded. If not, `begin` must not be called.
   [[nodiscard]] bool step_selected() const { return step_selected_; }
 
@@ -75,32 +76,28 @@ class Recorder {
 
   // See value_reader.h.
   bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads);
-  // Memory may have changed unobserved: no fingerprint taken so far is reused.
-  void distrust_fingerprints();
   // Something that is not recorded writes to this storage.
   void note_unseen_write(Storage& storage);
-  // Makes a device storage known before any recorded operator has used it.
-  void note_device_storage(const std::shared_ptr<Storage>& storage);
-  // The latest device storage known to hold this address.
-  std::shared_ptr<Storage> device_storage_at(const void* address);
-  // A captured graph goes on using this storage's memory, under whatever storage wraps it later.
-  void note_graph_storage(const std::shared_ptr<Storage>& storage);
-  std::shared_ptr<Storage> graph_storage(const void* base, uint64_t bytes);
+  // The bytes of this view have changed, but it keeps its writers.
+  void forget_fingerprints(const Operand& operand);
 
   // Answers to the tickets of a DeviceRead. A snapshot is in row-major order.
   void answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
   void answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements);
 
  private:
-  // Only with a plan, and without the lock.
-  std::vector<Replacement> due(OpEvent& event, Role role, Action action) const;
-  void replace(const OpEvent& event, std::span<const Replacement> replacements);
+  void count(StepEvent event);
+
+  // Each of these holds the lock from start to end. Reads of device memory are only appended to
+  // `reads`, since the device's reader needs the lock in order to answer.
+  void assign_address(Operator& row);
+  void record_inputs(OpEvent& event, std::vector<DeviceRead>& reads);
+  OpId record_outputs(OpEvent& event, std::vector<DeviceRead>& reads);
 
   // These expect the lock to be held.
-  void enter_step(uint32_t step);
+  void enter_step();
   void write_gap(GapKind kind, std::string_view reason, uint64_t count);
   void take_samples_and_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
-  uint64_t next_address(const Operator& row);
   OpId write_rows(OpEvent& event);
 
   std::mutex mutex_;
@@ -109,12 +106,10 @@ class Recorder {
   Tables tables_;
   ValueReader reader_;
   Samples samples_;
-  const std::unique_ptr<const RerunPlan> plan_;
+  Substituter substituter_;
   Snapshots snapshots_;
+  StepCounter& steps_;
 
-  uint32_t step_ = 0;
-  uint32_t optimizer_steps_ = 0;
-  std::atomic<uint32_t> root_calls_{0};
   std::atomic<bool> step_selected_{true};
   std::unordered_map<uint64_t, uint32_t> occurrences_;  // In this step.
   std::vector<Value> values_;
@@ -122,8 +117,6 @@ class Recorder {
 
   std::vector<std::pair<int, const void*>> streams_;
   std::unordered_map<pid_t, uint32_t> threads_;
-  std::map<const std::byte*, std::weak_ptr<Storage>> device_storages_;
-  std::map<std::pair<const void*, uint64_t>, std::weak_ptr<Storage>> graph_storages_;
 };
 
 }  // namespace numtrace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "inject/recorder/epoch.h"
+
 namespace numtrace {
 namespace {
 
@@ -9,7 +11,6 @@ constexpr size_t kMaxWritersPerValue = 64;
 constexpr size_t kMaxViewsOfAddressSpace = 4096;
 
 std::atomic<uint64_t> last_storage_id{0};
-std::atomic<uint64_t> storage_history{0};
 
 bool contains_view(const Region& outer, uint64_t outer_order, const Region& inner,
                    uint64_t inner_order) {
@@ -25,7 +26,7 @@ void append_bounded(std::vector<Entry>& entries, const Entry& entry, size_t limi
 }  // namespace
 
 Storage::Storage(const void* start, uint64_t size)
-    : id(++last_storage_id), base(start), bytes(size), history_(storage_history) {}
+    : id(++last_storage_id), base(start), bytes(size), epoch_(Epoch::current()) {}
 
 std::shared_ptr<Storage> Storage::address_space() {
   auto storage = std::make_shared<Storage>(nullptr, UINT64_MAX);
@@ -36,12 +37,10 @@ std::shared_ptr<Storage> Storage::address_space() {
 
 uint64_t Storage::last_id() { return last_storage_id; }
 
-void Storage::forget_everything() { ++storage_history; }
-
-void Storage::catch_up() {
-  if (history_ == storage_history) return;
-  history_ = storage_history;
-  blank = false;
+void Storage::forget_if_stale() {
+  if (epoch_ >= Epoch::oldest_remembered()) return;
+  epoch_ = Epoch::current();
+  may_be_uninitialised = false;
   writers_.clear();
   readings_.clear();
 }
@@ -57,14 +56,14 @@ void Storage::write(const Writer& writer) {
 
 void Storage::maybe_write(ValueId value) {
   readings_.clear();
-  blank = false;
-  // With a period it covers nothing, and with a run as long it overlaps everything.
+  may_be_uninitialised = false;
+  // This region overlaps every other and covers none, since its period is 1 and not 0.
   append_bounded(writers_, {.region = {0, bytes, 1, 1}, .value = value}, max_writers_);
 }
 
 void Storage::write_unseen(const Region& region) {
   forget_readings(region);
-  blank = false;
+  may_be_uninitialised = false;
   std::erase_if(writers_, [&](const Writer& old) { return old.region.may_overlap(region); });
 }
 
@@ -89,11 +88,12 @@ bool Storage::in_flight(const Region& region) const {
   });
 }
 
-StringId Storage::garbage(const Region& region, uint64_t order) const {
+StringId Storage::uninitialised_reason(const Region& region, uint64_t order) const {
   for (auto writer = writers_.rbegin(); writer != writers_.rend(); ++writer) {
     if (!writer->region.may_overlap(region)) continue;
-    if (writer->garbage != 0 || contains_view(writer->region, writer->order, region, order))
-      return writer->garbage;
+    if (writer->uninitialised_reason != 0 ||
+        contains_view(writer->region, writer->order, region, order))
+      return writer->uninitialised_reason;
   }
   return 0;
 }
@@ -109,7 +109,7 @@ bool Storage::is_written(const Region& region, uint64_t order) const {
   for (auto writer = writers_.rbegin(); writer != writers_.rend(); ++writer) {
     const Region& piece = writer->region;
     if (!piece.may_overlap(region)) continue;
-    if (writer->tainted) return false;
+    if (writer->copies_uninitialised) return false;
     if (contains_view(piece, writer->order, region, order)) return true;
     const uint64_t shared = std::min(piece.end, region.end) - std::max(piece.begin, region.begin);
     written += piece.period == 0 ? shared : ((shared - 1) / piece.period + 1) * piece.run;

@@ -19,9 +19,9 @@ class Storage {
     Region region;
     uint64_t order = 0;  // TensorLayout::order of the view.
     ValueId value = 0;
-    StringId garbage = 0;    // Why these bytes mean nothing, if so.
-    bool in_flight = false;  // A collective's result that nothing has consumed.
-    bool tainted = false;    // Some of what it wrote came from uninitialised memory.
+    StringId uninitialised_reason = 0;  // Not 0 if the operator leaves these bytes uninitialised.
+    bool in_flight = false;             // A collective's result that nothing has consumed.
+    bool copies_uninitialised = false;  // From one of its inputs.
   };
 
   struct Reading {
@@ -47,14 +47,13 @@ class Storage {
   void write_unseen(const Region& region);
   void forget_readings(const Region& region);
 
-  // Work ran unrecorded, so nothing known of any storage holds. Each finds out in `catch_up`.
-  static void forget_everything();
-  void catch_up();
+  // Drops all that it knows if Epoch::forget_writers was called since. Call it before any query.
+  void forget_if_stale();
 
-  // Newest first. Consuming a collective's result ends its flight.
+  // Appends the view's writers, newest first. A collective among them is no longer in flight.
   void consume(const Region& region, uint64_t order, std::vector<ValueId>& writers);
   [[nodiscard]] bool in_flight(const Region& region) const;
-  [[nodiscard]] StringId garbage(const Region& region, uint64_t order) const;
+  [[nodiscard]] StringId uninitialised_reason(const Region& region, uint64_t order) const;
   [[nodiscard]] bool has_writer(const Region& region) const;
   // Whether recorded operators gave all of the view its value.
   [[nodiscard]] bool is_written(const Region& region, uint64_t order) const;
@@ -66,9 +65,10 @@ class Storage {
   const uint64_t id;
   const void* const base;
   const uint64_t bytes;
-  std::atomic<bool> exposed{false};  // Code that is not traced can write it.
-  std::atomic<bool> lent{false};     // The program or an extension has its address.
-  std::atomic<bool> blank{false};    // It was allocated without being filled.
+  std::atomic<bool> exposed{false};        // Code that is not traced can write it.
+  std::atomic<bool> address_taken{false};  // The program or an extension has its address.
+  // It was allocated without being filled, or uninitialised memory was copied into it.
+  std::atomic<bool> may_be_uninitialised{false};
 
   // See read_budget.h.
   uint64_t read_credit = 0;
@@ -76,7 +76,7 @@ class Storage {
   bool written_in_part = false;  // Its latest output was not read, being over the budget.
 
  private:
-  uint64_t history_;
+  uint64_t epoch_;  // In which its history begins.
   // Limits that keep memory and time flat when a buffer is written piece by piece for ever.
   size_t max_writers_ = 1024;
   size_t max_readings_ = 32;

@@ -42,11 +42,6 @@ bool can_take(const OpEvent& event, const Operand& operand, const Order& order) 
 
 }  // namespace
 
-std::unique_ptr<const RerunPlan> plan_from_environment() {
-  const std::string path = environment_variable(kPlanVariable);
-  return path.empty() ? nullptr : std::make_unique<const RerunPlan>(path);
-}
-
 void scatter_elements(const TensorView& view, std::span<const std::byte> elements) {
   const size_t size = dtype_info(view.dtype).size;
   auto* data = static_cast<std::byte*>(const_cast<void*>(view.data));

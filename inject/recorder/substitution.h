@@ -3,7 +3,6 @@
 // The one place where numtrace writes to the program's tensors, in reruns made by `prove`.
 
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,9 +10,6 @@
 #include "trace/rerun_plan.h"
 
 namespace numtrace {
-
-// Null outside such reruns.
-std::unique_ptr<const RerunPlan> plan_from_environment();
 
 struct Replacement {
   const Operand& operand;

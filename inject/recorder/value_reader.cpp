@@ -1,5 +1,6 @@
 #include "inject/recorder/value_reader.h"
 
+#include "inject/recorder/epoch.h"
 #include "inject/recorder/read_budget.h"
 
 namespace numtrace {
@@ -13,7 +14,7 @@ constexpr std::string_view kInFlightReason = "a collective's result is read by i
 bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads) {
   if (!operand.layout->on_host() || operand.layout->bytes == 0) return false;
   Storage& storage = *operand.storage;
-  storage.catch_up();
+  storage.forget_if_stale();
   const auto has_changed = [&](const Storage::Reading& reading) {
     const void* data = static_cast<const std::byte*>(storage.base) + reading.region.begin;
     return fingerprint(reading.layout->view(data), threads).hash != reading.hash;
@@ -27,11 +28,12 @@ bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads) {
     if (check == Check::all_views && has_changed(reading)) return true;
     was_read = true;
   }
-  return (storage.blank || !was_read) && !storage.is_written(region, operand.layout->order);
+  return (storage.may_be_uninitialised || !was_read) &&
+         !storage.is_written(region, operand.layout->order);
 }
 
 void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads) {
-  if (input.storage) input.storage->catch_up();
+  if (input.storage) input.storage->forget_if_stale();
   StringId reason = reason_to_skip_input(event, input);
   if (reason == 0 && !is_in_budget(event, input, Role::input)) {
     reason = tables_.intern(kOverBudgetReason);
@@ -45,7 +47,7 @@ void ValueReader::read_input(OpEvent& event, Operand& input, std::vector<DeviceR
 
 void ValueReader::read_output(const OpEvent& event, Operand& output, ValueId id,
                               std::vector<DeviceRead>& reads) {
-  if (output.storage) output.storage->catch_up();
+  if (output.storage) output.storage->forget_if_stale();
   StringId reason = reason_to_skip_output(event, output);
   const bool over_budget = reason == 0 && !is_in_budget(event, output, Role::output);
   if (over_budget) reason = tables_.intern(kOverBudgetReason);
@@ -59,13 +61,14 @@ void ValueReader::read_output(const OpEvent& event, Operand& output, ValueId id,
     if (output.use == Use::maybe_written) {
       storage.maybe_write(id);
     } else {
-      if (event.tainted) storage.blank = true;
-      storage.write({.region = output.region(),
-                     .order = output.layout->order,
-                     .value = id,
-                     .garbage = output.use == Use::garbage ? output.value.reason : 0,
-                     .in_flight = event.row.kind == OpKind::collective,
-                     .tainted = event.tainted});
+      if (event.copies_uninitialised) storage.may_be_uninitialised = true;
+      storage.write(
+          {.region = output.region(),
+           .order = output.layout->order,
+           .value = id,
+           .uninitialised_reason = output.use == Use::uninitialised ? output.value.reason : 0,
+           .in_flight = event.row.kind == OpKind::collective,
+           .copies_uninitialised = event.copies_uninitialised});
     }
   }
   if (!readable || output.use == Use::arriving) return;
@@ -78,21 +81,25 @@ StringId ValueReader::reason_to_skip_input(OpEvent& event, const Operand& input)
   if (!input.storage || input.layout->bytes == 0) return 0;
   const Storage& storage = *input.storage;
   const Region region = input.region();
-  if (const StringId garbage = storage.garbage(region, input.layout->order)) return garbage;
+  if (const StringId reason = storage.uninitialised_reason(region, input.layout->order))
+    return reason;
   if (event.row.kind == OpKind::collective && storage.in_flight(region)) {
     return tables_.intern(kInFlightReason);
   }
-  const bool doubtful = input.use == Use::if_written ||
-                        (input.use != Use::plain && storage.blank && !storage.exposed);
+  const bool doubtful =
+      input.use == Use::if_written ||
+      (input.use != Use::plain && storage.may_be_uninitialised && !storage.exposed);
   if (!doubtful || storage.is_written(region, input.layout->order)) return 0;
-  event.tainted |= input.use == Use::carried;
+  event.copies_uninitialised |= input.use == Use::copied;
   return tables_.intern(kUninitialisedReason);
 }
 
 StringId ValueReader::reason_to_skip_output(const OpEvent& event, const Operand& output) {
   if (event.row.kind == OpKind::collective) return tables_.intern(kInFlightReason);
   if ((event.row.flags & kOpThrew) != 0) return tables_.intern("the operator threw");
-  return event.tainted && output.layout->bytes != 0 ? tables_.intern(kUninitialisedReason) : 0;
+  return event.copies_uninitialised && output.layout->bytes != 0
+             ? tables_.intern(kUninitialisedReason)
+             : 0;
 }
 
 bool ValueReader::is_in_budget(const OpEvent& event, const Operand& operand, Role role) const {
@@ -104,10 +111,11 @@ bool ValueReader::is_in_budget(const OpEvent& event, const Operand& operand, Rol
 const Storage::Reading* ValueReader::reusable_reading(const Operand& input) const {
   const Storage& storage = *input.storage;
   const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
-  if (earlier == nullptr || earlier->epoch != epoch_ || storage.exposed) return nullptr;
+  if (earlier == nullptr || earlier->epoch != Epoch::current() || storage.exposed) return nullptr;
   if (!input.layout->on_host()) return earlier;
   // The probe catches most writes through addresses that we did not see taken.
-  const bool holds = !storage.lent && earlier->probe == probe_bytes(input.data, *input.layout);
+  const bool holds =
+      !storage.address_taken && earlier->probe == probe_bytes(input.data, *input.layout);
   return holds ? earlier : nullptr;
 }
 
@@ -142,9 +150,11 @@ void ValueReader::read_or_reuse(OpEvent& event, Operand& input, std::vector<Devi
   const Storage::Reading* earlier = storage.reading(input.region(), input.layout->order);
   const Storage::Reading reading = read(event, input, reads, earlier);
   const bool changed = earlier != nullptr && earlier->hash != reading.hash;
-  if (storage.lent && !storage.exposed && input.layout->on_host() && input.layout->bytes != 0) {
+  if (storage.address_taken && !storage.exposed && input.layout->on_host() &&
+      input.layout->bytes != 0) {
     event.found_unseen_write |=
-        changed ? earlier->epoch == epoch_ : storage.blank && !storage.has_writer(reading.region);
+        changed ? earlier->epoch == Epoch::current()
+                : storage.may_be_uninitialised && !storage.has_writer(reading.region);
   }
   if (changed) storage.write_unseen(reading.region);
   storage.remember(reading);
@@ -157,7 +167,7 @@ Storage::Reading ValueReader::read(const OpEvent& event, const Operand& operand,
   const TensorView view = operand.layout->view(operand.data);
   Storage::Reading reading{.region = operand.storage ? operand.region() : Region{},
                            .order = operand.layout->order,
-                           .epoch = epoch_,
+                           .epoch = Epoch::current(),
                            .layout = operand.layout};
   if (!operand.layout->on_host()) {
     reading.fingerprint = spool_.new_fingerprint_ticket();

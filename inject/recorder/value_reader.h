@@ -26,7 +26,6 @@ class ValueReader {
   void read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
   void read_output(const OpEvent& event, Operand& output, ValueId id,
                    std::vector<DeviceRead>& reads);
-  void distrust() { ++epoch_; }
 
  private:
   StringId reason_to_skip_input(OpEvent& event, const Operand& input);
@@ -41,7 +40,6 @@ class ValueReader {
 
   SpoolWriter& spool_;
   Tables& tables_;
-  uint64_t epoch_ = 0;
 };
 
 }  // namespace numtrace

@@ -4,16 +4,15 @@
 #include <atomic>
 
 #include "inject/recorder/containment.h"
+#include "inject/recorder/framework.h"
 #include "inject/torch/hooks.h"
 #include "inject/torch/thread_tracer.h"
 
-namespace numtrace {
-namespace torch {
+namespace numtrace::torch {
 namespace {
 
 std::array<uint64_t, 2> operator_callbacks{};
 std::atomic<bool> operator_callbacks_on{true};
-std::atomic<bool> callbacks_installed{false};
 
 template <typename Work>
 Callback::Context outside_operators(const Work& work) {
@@ -39,7 +38,7 @@ Callback::Context on_node_start(const Call& call) {
 Callback::Context on_range_start(const Call& call) {
   if (!std::string_view(call.name()).starts_with("Optimizer.step#")) return nullptr;
   return outside_operators([&](ThreadTracer& tracer) {
-    if (tracer.locator().look()) tracer.locator().begin_optimizer_step(call);
+    if (tracer.locator().should_record()) tracer.locator().begin_optimizer_step(call);
   });
 }
 
@@ -53,6 +52,26 @@ void on_range_end(const Call& call, void* /*context*/) {
   });
 }
 
+class TorchFramework final : public Framework {
+ public:
+  bool locate(Operator& row) override {
+    Locator& locator = ThreadTracer::get().locator();
+    if (is_in_hook() || !locator.should_record()) return false;
+    Recorder* recorder = Recorder::get();
+    if (recorder == nullptr || !recorder->step_selected()) return false;
+    locator.place(*recorder, row, /*can_call_python=*/false);
+    return true;
+  }
+
+  void* current_stream(int device) override {
+    void* stream = nullptr;
+    if (library.current_cuda_stream != nullptr) library.current_cuda_stream(device, &stream);
+    return stream;
+  }
+
+  void resume_reporting() override { switch_operator_callbacks(true); }
+};
+
 }  // namespace
 
 void install_callbacks() {
@@ -60,7 +79,7 @@ void install_callbacks() {
       library.add_callback({CallKind::function, on_function_start, on_function_end, true}),
       library.add_callback({CallKind::backward, on_node_start, nullptr, false})};
   library.add_callback({CallKind::user, on_range_start, on_range_end, false});
-  callbacks_installed = true;
+  traced_framework = new TorchFramework;
 }
 
 void switch_operator_callbacks(bool on) {
@@ -70,25 +89,4 @@ void switch_operator_callbacks(bool on) {
   }
 }
 
-}  // namespace torch
-
-bool torch_is_traced() { return torch::callbacks_installed; }
-
-void* torch_current_stream(int device) {
-  void* stream = nullptr;
-  const auto ask = torch::library.current_cuda_stream;
-  if (ask != nullptr) ask(device, &stream);
-  return stream;
-}
-
-bool torch_locate(Operator& row) {
-  if (!torch_is_traced()) return true;
-  torch::Locator& locator = torch::ThreadTracer::get().locator();
-  if (torch::is_in_hook() || !locator.look()) return false;
-  Recorder* recorder = Recorder::get();
-  if (recorder == nullptr || !recorder->step_selected()) return false;
-  locator.place(*recorder, row, false);
-  return true;
-}
-
-}  // namespace numtrace
+}  // namespace numtrace::torch

@@ -7,13 +7,14 @@
 #include <string_view>
 
 #include "inject/cpython/audit_hook.h"
+#include "inject/recorder/framework.h"
 #include "inject/run/own_launch.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
 #include "inject/torch/python_sources.h"
 #include "util/thread_id.h"
 
-namespace numtrace {
+namespace numtrace::torch {
 namespace {
 
 using python::api;
@@ -23,19 +24,18 @@ using python::Ref;
 constexpr int kFileInput = 257;  // Py_file_input
 
 bool python_half_started = false;
-std::atomic<bool> torch_is_waiting{false};
 
 void start_python_half() {
   python_half_started = true;
   Object* native = api.PyImport_AddModule("_numtrace_native");
   if (native == nullptr) python::throw_python_error();
-  for (const auto* functions : {torch::self_check_functions(), torch::recording_functions(),
-                                torch::inductor_functions(), torch::interception_functions()}) {
+  for (const auto* functions : {self_check_functions(), recording_functions(), inductor_functions(),
+                                interception_functions()}) {
     if (api.PyModule_AddFunctions(native, functions) != 0) python::throw_python_error();
   }
   const Ref sources = python::build("[]");
   const char* boot = nullptr;
-  for (const auto& [name, text] : torch::python_sources()) {
+  for (const auto& [name, text] : python_sources()) {
     api.PyList_Append(sources.get(), python::build("(ss)", name, text).get());
     if (std::string_view(name) == "boot") boot = text;
   }
@@ -72,7 +72,7 @@ int on_audit_event(const char* event, Object* arguments, void* /*unused*/) {
 int on_pending_call(void* /*unused*/) {
   if (python_half_started) return 0;
   contained(start_python_half);
-  torch_is_waiting = false;
+  framework_awaits_attaching = false;
   return 0;
 }
 
@@ -93,7 +93,7 @@ bool is_profiled() {
 
 // This thread is deep inside the driver, and perhaps torch, so Python has to call back later.
 void start_at_next_chance() {
-  torch_is_waiting = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  framework_awaits_attaching = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   api.Py_AddPendingCall(on_pending_call, nullptr);
   // Only the main thread runs pending calls, and it may be waiting for this one. A profile function
   // runs at this thread's next call or return. torch holds the GIL when it starts CUDA.
@@ -104,9 +104,7 @@ void start_at_next_chance() {
 
 }  // namespace
 
-bool torch_is_not_yet_traced() { return torch_is_waiting; }
-
-void watch_for_torch() {
+void watch_for_import() {
   static std::atomic<bool> watching{false};
   if (watching || !python::find_api() || watching.exchange(true)) return;
   if (api.Py_IsInitialized() != 0) {
@@ -116,4 +114,4 @@ void watch_for_torch() {
   }
 }
 
-}  // namespace numtrace
+}  // namespace numtrace::torch

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/recorder/epoch.h"
 #include "inject/recorder/hash.h"
 #include "inject/recorder/read_budget.h"
 #include "inject/torch/hooks.h"
@@ -65,7 +66,7 @@ void ExternalCall::read_arguments(Recorder& recorder, std::span<const TensorFact
   Recorder::drop(event_);
   for (const Operand& input : event_.inputs) {
     // The extension may keep the address and write to it in a later call.
-    if (kind_ == Kind::extension && input.storage) input.storage->lent = true;
+    if (kind_ == Kind::extension && input.storage) input.storage->address_taken = true;
   }
 }
 
@@ -80,9 +81,9 @@ void ExternalCall::before_operator(Recorder& recorder, const OpEvent& inner) {
   for (const Operand& input : inner.inputs) {
     if (!input.storage || input.value.reason != 0 || has_view(written, input)) continue;
     // A destination may well be uninitialised, and a number's tensor never has a writer.
-    const bool is_blank = input.storage->blank;
-    if (is_blank ? has_view(inner.outputs, input) : input.layout->row.rank == 0) continue;
-    const bool is_own = input.storage->id > last_older_storage_ || input.storage->lent;
+    const bool is_fresh = input.storage->may_be_uninitialised;
+    if (is_fresh ? has_view(inner.outputs, input) : input.layout->row.rank == 0) continue;
+    const bool is_own = input.storage->id > last_older_storage_ || input.storage->address_taken;
     if (is_own && recorder.holds_unrecorded_bytes(input, Check::this_view, inner.host_threads)) {
       written.push_back(input.as_output());
       written.back().value = {.index = static_cast<uint32_t>(written.size() - 1)};
@@ -125,7 +126,7 @@ void ExternalCall::end(std::span<const TensorFacts> results, bool threw) {
   if (event_.outputs.empty() && (explained_by_others_ || event_.inputs.empty())) return;
   if (threw) event_.row.flags |= kOpThrew;
   // Which arguments have changed on a device could be told only by waiting for it.
-  if (event_.device >= 0) recorder->distrust_fingerprints();
+  if (event_.device >= 0) Epoch::distrust_fingerprints();
   record(*recorder, event_);
 }
 

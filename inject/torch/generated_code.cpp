@@ -25,19 +25,14 @@ ScopeId SourcePlace::within(Recorder& recorder, ScopeId caller) const {
   return recorder.intern(scope);
 }
 
-GeneratedLines& GeneratedLines::get() {
-  static auto* lines = new GeneratedLines;
-  return *lines;
-}
-
 void GeneratedLines::add(const python::Object* code, int line, SourcePlace place) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex);
   places_[{code, line}] = std::move(place);
 }
 
 std::optional<SourcePlace> GeneratedLines::find(python::Frame frame) {
   const std::pair<const python::Object*, int> key{frame.code(), frame.line()};
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(mutex);
   const auto found = places_.find(key);
   return found == places_.end() ? std::nullopt : std::optional(found->second);
 }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "inject/cpython/frames.h"
+#include "inject/recorder/per_process.h"
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::torch {
@@ -30,14 +31,15 @@ struct SourcePlace {
 // The lines of generated code that call operators. Unlike a Session, a forked child keeps them.
 class GeneratedLines {
  public:
-  static GeneratedLines& get();
+  static GeneratedLines& get() { return KeptAcrossFork<GeneratedLines>::get(); }
 
   // `code` must live for good.
   void add(const python::Object* code, int line, SourcePlace place);
   std::optional<SourcePlace> find(python::Frame frame);
 
+  std::mutex mutex;
+
  private:
-  std::mutex mutex_;
   std::map<std::pair<const python::Object*, int>, SourcePlace> places_;
 };
 

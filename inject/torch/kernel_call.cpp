@@ -3,6 +3,7 @@
 #include <bit>
 #include <string>
 
+#include "inject/recorder/epoch.h"
 #include "inject/torch/generated_code.h"
 
 namespace numtrace::torch {
@@ -61,7 +62,7 @@ void KernelCall::read(Recorder& recorder, python::Object* kernel, python::Object
   row.name = known.name;
   row.scope = known.scope;
   row.flags |= kOpCompiled | (known.random ? kOpRandom : 0);
-  if (known.hidden_writes) recorder.distrust_fingerprints();
+  if (known.hidden_writes) Epoch::distrust_fingerprints();
   size_t index = 0;
   python::for_each_item(tensors, [&](python::Object* address) {
     add_tensor(recorder, known.parameters.at(index++),

@@ -4,7 +4,7 @@ namespace numtrace::torch {
 
 void LentTensors::add(const TensorFacts& facts) {
   const std::shared_ptr<Storage> storage = storages_.find(facts.storage);
-  storage->lent = true;
+  storage->address_taken = true;
   auto tensor = std::make_shared<Tensor>(Tensor{facts, {}, storage});
   std::vector<int64_t>& extents = tensor->extents;
   extents.assign(facts.sizes.begin(), facts.sizes.end());

@@ -1,20 +1,21 @@
 #include "inject/torch/locator.h"
 
+#include "inject/cpython/fields.h"
 #include "inject/torch/hooks.h"
 
 namespace numtrace::torch {
 
-bool Locator::look() {
+bool Locator::should_record() {
   stack_ = &reader_.read();
   if (stack_->has_frames || in_backward() || is_autograd_thread_) return !stack_->hidden;
   // Such threads do parts of an operator or a collective that another thread has recorded.
   return !library.in_parallel_region() && !session_.seen_collective;
 }
 
-bool Locator::may_ask() const { return !is_autograd_thread_ && python::Frame::current(); }
+bool Locator::can_call_python() const { return !is_autograd_thread_ && python::Frame::current(); }
 
-void Locator::keep_count(Recorder& recorder) {
-  if (may_ask()) session_.introduce(recorder);
+void Locator::report_steps(Recorder& recorder) {
+  if (can_call_python()) session_.introduce(recorder);
   if (in_backward() || is_autograd_thread_) return;
   // A compiled optimizer opens no range, so its step is over once its frames are gone.
   if (stack_->in_optimizer && optimizer_step_ == nullptr) {
@@ -27,8 +28,10 @@ void Locator::keep_count(Recorder& recorder) {
 
 void Locator::begin_root_call(Recorder& recorder, python::Object* root) {
   const python::Gil gil;
-  const python::Ref starts_step = call_hook("begin_root_call", python::build("(O)", root));
-  recorder.begin_root_call(python::api.PyObject_IsTrue(starts_step.get()) == 1);
+  const python::Ref answer = call_hook("begin_root_call", python::build("(O)", root));
+  const python::Fields call(answer.get());
+  recorder.begin_root_call(
+      {.module = call.object("module").get(), .optimizer_exists = call.flag("optimizer_exists")});
   session_.settings.refresh();
   if (session_.seen_cuda) session_.schemas.learn_all();
 }
@@ -36,10 +39,10 @@ void Locator::begin_root_call(Recorder& recorder, python::Object* root) {
 Phase Locator::phase(const Recorder& recorder) const {
   if (in_backward() || is_autograd_thread_ || stack_->in_backward) return Phase::backward;
   if (stack_->in_optimizer && !stack_->in_closure) return Phase::optimizer;
-  return recorder.seen_root_call() ? Phase::forward : Phase::setup;
+  return recorder.steps().root_calls() != 0 ? Phase::forward : Phase::setup;
 }
 
-void Locator::place(Recorder& recorder, Operator& row, bool may_ask) {
+void Locator::place(Recorder& recorder, Operator& row, bool can_call_python) {
   row.phase = phase(recorder);
   if (in_backward() && !stack_->recomputing) {
     row.scope = node_.scope;
@@ -49,7 +52,7 @@ void Locator::place(Recorder& recorder, Operator& row, bool may_ask) {
   const bool in_nodes_module = in_backward() && stack_->recomputed_modules == 0;
   const Scope module = in_nodes_module
                            ? recorder.scope(node_.scope)
-                           : session_.scopes.of_modules(recorder, stack_->modules, may_ask);
+                           : session_.scopes.of_modules(recorder, stack_->modules, can_call_python);
   row.scope = session_.scopes.at_frame(recorder, module, stack_->user);
 }
 

@@ -13,17 +13,17 @@ class Locator {
   explicit Locator(Session& session) : session_(session) {}
 
   // Reads the stack for the methods below. False if what runs now is not the program's own work.
-  bool look();
+  bool should_record();
   // Counts the root calls and steps that have begun since the last operator.
-  void keep_count(Recorder& recorder);
+  void report_steps(Recorder& recorder);
   // Takes the GIL.
   void begin_root_call(Recorder& recorder, python::Object* root);
   // Sets the scope, the phase and the forward operator.
-  void place(Recorder& recorder, Operator& row, bool may_ask);
+  void place(Recorder& recorder, Operator& row, bool can_call_python);
 
   [[nodiscard]] const Stack& stack() const { return *stack_; }
   // Whether this thread may take the GIL, which autograd's own threads may not.
-  [[nodiscard]] bool may_ask() const;
+  [[nodiscard]] bool can_call_python() const;
   [[nodiscard]] bool in_backward() const { return !evaluations_.empty(); }
 
   // The engine evaluates a node: it runs it, then reduces and accumulates its gradients.

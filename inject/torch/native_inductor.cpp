@@ -72,13 +72,13 @@ Object* run_kernel(Object* /*module*/, Object* arguments) {
 void count_root_calls(Object* references) {
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
-  if (tracer.is_inside_operator() || !locator.look() || locator.stack().root ||
+  if (tracer.is_inside_operator() || !locator.should_record() || locator.stack().root ||
       locator.in_backward() || locator.stack().in_backward) {
     return;
   }
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) return;
-  locator.keep_count(*recorder);
+  locator.report_steps(*recorder);
   python::for_each_item(references, [&](Object* reference) {
     const Ref root = python::call(reference, python::build("()"));
     if (root.get() != none().get()) locator.begin_root_call(*recorder, root.get());

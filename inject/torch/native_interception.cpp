@@ -44,7 +44,7 @@ Object* on_export(const InterceptedCall& call) {
 bool is_asked_by_the_program() {
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
-  return !is_in_hook() && !tracer.is_inside_operator() && locator.look() &&
+  return !is_in_hook() && !tracer.is_inside_operator() && locator.should_record() &&
          locator.stack().user == python::Frame::current();
 }
 
@@ -66,7 +66,7 @@ Object* on_storage_address(const InterceptedCall& call) {
     const Ref storage(python::api.PyObject_GetAttrString(call.self(), "_cdata"));
     Session::get()
         .storages.find(std::bit_cast<StoragePointer>(python::to_number(storage.get())))
-        ->lent = true;
+        ->address_taken = true;
   });
   return address;
 }

@@ -59,11 +59,18 @@ Ref set_process_group(Object* arguments) {
   return none();
 }
 
-Ref forget_module(Object* arguments) {
+Ref forget_module_name(Object* arguments) {
   const Object* module = nullptr;
   python::unpack(arguments, "K", &module);
   Session::get().scopes.forget_module(module);
   return none();
+}
+
+Ref forget_module(Object* arguments) {
+  const Object* module = nullptr;
+  python::unpack(arguments, "K", &module);
+  StepCounter::get().forget_module(module);
+  return forget_module_name(arguments);
 }
 
 Ref call_python_hidden(Object* arguments) {
@@ -93,6 +100,7 @@ const python::MethodDef* recording_functions() {
       {"declare_late_start", exported<declare_gap<GapKind::late_start>>},
       {"declare_untraced", exported<declare_gap<GapKind::untraced>>},
       {"set_process_group", exported<set_process_group>},
+      {"forget_module_name", exported<forget_module_name>},
       {"forget_module", exported<forget_module>},
       {"call_hidden", exported<call_python_hidden>},
       {"instances_of", exported<instances_of>},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "inject/recorder/epoch.h"
 #include "inject/recorder/read_budget.h"
 #include "inject/recorder/top_two.h"
 #include "inject/torch/arguments.h"
@@ -132,13 +133,15 @@ bool OperatorCall::read_outputs(Recorder& recorder, const Call& call) {
     for_each_tensor(results[i], count, [&](TensorPointer tensor, uint32_t index) {
       real &= (dispatch_keys(tensor) & object_layout.wrapper_keys) == 0;
       read_result(recorder, tensor, index,
-                  i < schema_->garbage.size() ? std::string_view(schema_->garbage[i]) : "");
+                  i < schema_->uninitialised_results.size()
+                      ? std::string_view(schema_->uninitialised_results[i])
+                      : "");
     });
   }
   if (!top_two_.empty() && !results.empty()) add_top_two(recorder);
   if (non_blocking_) note_copies_in_flight(recorder);
   if (real) add_undeclared_writes(recorder);
-  if (schema_->hidden_writes) recorder.distrust_fingerprints();
+  if (schema_->hidden_writes) Epoch::distrust_fingerprints();
   return real || !event_.inputs.empty();
 }
 
@@ -180,7 +183,7 @@ void OperatorCall::note_copies_in_flight(Recorder& recorder) {
 }
 
 void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
-                               std::string_view garbage) {
+                               std::string_view uninitialised_reason) {
   Operand& result =
       add_operand(event_.outputs, inspect(tensor), event_, recorder, session_.storages);
   if (borrows_memory(result) && !is_proportionate(result.layout->bytes, 0)) {
@@ -191,9 +194,9 @@ void OperatorCall::read_result(Recorder& recorder, TensorPointer tensor, uint32_
   const auto written = std::ranges::find(written_, tensor, &Written::tensor);
   if (written == written_.end()) {
     result.value.index = index;
-    if (garbage.empty()) return;
-    result.use = Use::garbage;
-    result.value.reason = recorder.intern(garbage);
+    if (uninitialised_reason.empty()) return;
+    result.use = Use::uninitialised;
+    result.value.reason = recorder.intern(uninitialised_reason);
     return;
   }
   // An argument is being returned, and may have been resized.

@@ -43,7 +43,7 @@ class OperatorCall {
   void add_undeclared_writes(Recorder& recorder);
   void note_copies_in_flight(Recorder& recorder);
   void read_result(Recorder& recorder, TensorPointer tensor, uint32_t index,
-                   std::string_view garbage);
+                   std::string_view uninitialised_reason);
 
   Session& session_;
   OpEvent& event_;

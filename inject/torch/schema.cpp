@@ -63,26 +63,26 @@ Schema parse_schema(Object* description) {
   });
   python::for_each_item(arguments,
                         [&](Object* one) { schema.arguments.push_back(parse_argument(one)); });
-  schema.garbage = parse_texts(garbage);
+  schema.uninitialised_results = parse_texts(garbage);
   return schema;
 }
 
 }  // namespace
 
 Use parse_use(std::string_view name) {
-  return parse_enumerator<Use>(name, {"plain", "carried", "if_filled", "if_written"});
+  return parse_enumerator<Use>(name, {"plain", "copied", "if_filled", "if_written"});
 }
 
 Reach parse_reach(std::string_view name) {
   return parse_enumerator<Reach>(name, {"whole", "part", "unknown"});
 }
 
-const Schema* Schemas::find(const Call& call, bool may_ask) {
+const Schema* Schemas::find(const Call& call, bool can_call_python) {
   std::unique_lock lock(mutex_);
   const Name* name = name_of(call);
   if (name == nullptr) return nullptr;
   if (const auto found = known_.find(*name); found != known_.end()) return &found->second;
-  if (!may_ask) return &guess(*name, call.inputs().size());
+  if (!can_call_python) return &guess(*name, call.inputs().size());
   lock.unlock();
   const python::Gil gil;
   return &add(

@@ -62,7 +62,7 @@ struct Schema {
   int choice_gate = -1;
   int non_blocking = -1;
   std::vector<Argument> arguments;
-  std::vector<std::string> garbage;
+  std::vector<std::string> uninitialised_results;
   bool guessed = false;  // Python could not be asked.
 };
 
@@ -71,8 +71,8 @@ Reach parse_reach(std::string_view name);
 
 class Schemas {
  public:
-  // Null if the call is not an operator's. Only with `may_ask` is the GIL taken.
-  const Schema* find(const Call& call, bool may_ask);
+  // Null if the call is not an operator's. Only with `can_call_python` is the GIL taken.
+  const Schema* find(const Call& call, bool can_call_python);
   // For threads that may not ask. It takes the GIL, and is quick when nothing is new.
   void learn_all();
   // Whether one of those threads had to guess since the last `learn_all`.

@@ -31,13 +31,13 @@ uint64_t hash_frame(python::Frame frame) {
 }  // namespace
 
 Scope Scopes::of_modules(Recorder& recorder, std::span<python::Object* const> modules,
-                         bool may_ask) {
+                         bool can_call_python) {
   if (modules.empty()) return {};
   std::unique_lock lock(mutex_);
   if (const auto found = modules_.find(modules.front()); found != modules_.end())
     return found->second;
   lock.unlock();
-  if (!may_ask) return of_modules(recorder, modules.subspan(1), false);
+  if (!can_call_python) return of_modules(recorder, modules.subspan(1), false);
   const Scope scope = ask_module_name(recorder, modules);
   lock.lock();
   return modules_[modules.front()] = scope;

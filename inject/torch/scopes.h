@@ -14,8 +14,9 @@ namespace numtrace::torch {
 class Scopes {
  public:
   // The scope of the first of `modules`, the others being its callers, without file and line.
-  // Only with `may_ask` is the GIL taken, to name a module that is new.
-  Scope of_modules(Recorder& recorder, std::span<python::Object* const> modules, bool may_ask);
+  // Only with `can_call_python` is the GIL taken, to name a module that is new.
+  Scope of_modules(Recorder& recorder, std::span<python::Object* const> modules,
+                   bool can_call_python);
   ScopeId at_frame(Recorder& recorder, Scope module, python::Frame frame);
   // Of the operator that a line of generated code stands for.
   ScopeId of_generated_line(Recorder& recorder, ScopeId caller, python::Frame frame);

@@ -1,24 +1,9 @@
 #include "inject/torch/session.h"
 
-#include <pthread.h>
-
 #include "inject/recorder/float_mode.h"
 #include "inject/torch/hooks.h"
 
 namespace numtrace::torch {
-namespace {
-
-Session*& session_of_process() {
-  static Session* session = [] {
-    pthread_atfork(nullptr, nullptr, [] { session_of_process() = new Session; });
-    return new Session;
-  }();
-  return session;
-}
-
-}  // namespace
-
-Session& Session::get() { return *session_of_process(); }
 
 void Session::introduce(Recorder& recorder) {
   if (introduced_ || introduced_.exchange(true)) return;

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "inject/recorder/per_process.h"
 #include "inject/torch/forward_links.h"
 #include "inject/torch/lent_tensors.h"
 #include "inject/torch/schema.h"
@@ -17,7 +18,7 @@ namespace numtrace::torch {
 class Session {
  public:
   // A forked child gets a new one: the ids in here are rows of its parent's spool.
-  static Session& get();
+  static Session& get() { return PerProcess<Session>::get(); }
 
   // The manifest, and the gap of a late start. Takes the GIL the first time.
   void introduce(Recorder& recorder);

@@ -10,9 +10,9 @@ Settings::ContextBytes Settings::context_bytes() {
   return field_at<ContextBytes>(library.context(), object_layout.context_settings);
 }
 
-StringId Settings::current(Recorder& recorder, bool is_cuda, int autocast, bool may_ask) {
+StringId Settings::current(Recorder& recorder, bool is_cuda, int autocast, bool can_call_python) {
   std::unique_lock lock(mutex_);
-  if (may_ask && seen_ != context_bytes()) {
+  if (can_call_python && seen_ != context_bytes()) {
     lock.unlock();
     refresh();
     lock.lock();

@@ -16,8 +16,8 @@ inline constexpr int kNoAutocast = -1;
 // Python reads them: at each root call, and whenever the bytes that hold them have changed.
 class Settings {
  public:
-  // `autocast` is a c10::ScalarType. Only with `may_ask` is the GIL taken.
-  StringId current(Recorder& recorder, bool is_cuda, int autocast, bool may_ask);
+  // `autocast` is a c10::ScalarType. Only with `can_call_python` is the GIL taken.
+  StringId current(Recorder& recorder, bool is_cuda, int autocast, bool can_call_python);
   // Takes the GIL.
   void refresh();
 

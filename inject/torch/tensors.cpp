@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "inject/recorder/device_storages.h"
+
 namespace numtrace::torch {
 namespace {
 
@@ -37,13 +39,6 @@ uint64_t storage_bytes(StoragePointer storage) {
 
 bool holds_same_memory(StoragePointer pointer, const Storage& storage) {
   return storage.base == storage_base(pointer) && storage.bytes == storage_bytes(pointer);
-}
-
-// torch.compile wraps the memory of a CUDA graph's inputs and outputs in new storages.
-std::shared_ptr<Storage> graph_storage(StoragePointer pointer) {
-  Recorder* recorder = Recorder::get_if_started();
-  if (recorder == nullptr) return nullptr;
-  return recorder->graph_storage(storage_base(pointer), storage_bytes(pointer));
 }
 
 void inspect_device(TensorPointer tensor, Layout& layout) {
@@ -106,7 +101,8 @@ std::shared_ptr<Storage> StorageTable::find(StoragePointer pointer) {
     if (new_bytes_ > kSweepCostInBytes * (survivors_ + kFewStorages)) crowded_ = true;
   }
   if (!storage || !holds_same_memory(pointer, *storage)) {
-    storage = graph_storage(pointer);
+    // torch.compile wraps the memory of a CUDA graph's inputs and outputs in new storages.
+    storage = DeviceStorages::get().captured(storage_base(pointer), storage_bytes(pointer));
     if (!storage)
       storage = std::make_shared<Storage>(storage_base(pointer), storage_bytes(pointer));
   }
@@ -151,7 +147,7 @@ Operand& add_operand(std::vector<Operand>& operands, const TensorFacts& facts, O
     operand.value.reason = recorder.intern("its storage has been freed");
   } else if (facts.layout.device_type == DeviceType::cuda &&
              library.current_cuda_stream != nullptr) {
-    recorder.note_device_storage(operand.storage);
+    DeviceStorages::get().add(operand.storage);
     if (event.device < 0) {
       event.device = facts.layout.device_index;
       library.current_cuda_stream(event.device, &event.stream);

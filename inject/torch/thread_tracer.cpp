@@ -5,6 +5,8 @@
 #include <bit>
 #include <stdexcept>
 
+#include "inject/recorder/device_storages.h"
+#include "inject/recorder/epoch.h"
 #include "inject/torch/adapter.h"
 
 namespace numtrace::torch {
@@ -134,7 +136,7 @@ KnownOperator* ThreadTracer::find_operator(const Call& call) {
   const char* name = call.name();
   const auto found = operators_.find(name);
   if (found != operators_.end() && found->second.schema->name == name) return &found->second;
-  const Schema* schema = session_.schemas.find(call, locator_.may_ask());
+  const Schema* schema = session_.schemas.find(call, locator_.can_call_python());
   if (schema == nullptr) return nullptr;
   KnownOperator& known = schema->guessed ? guessed_ : operators_[name];
   known = {};
@@ -160,22 +162,22 @@ bool ThreadTracer::looks_through(const Call& call, const Schema& schema, int64_t
 }
 
 void ThreadTracer::link_to_backward(const Call& call) {
-  if (call.sequence() < 0 || !locator_.look()) return;
+  if (call.sequence() < 0 || !locator_.should_record()) return;
   Recorder* recorder = Recorder::get_if_started();
   if (recorder == nullptr) return;
   Operator row;
-  locator_.place(*recorder, row, locator_.may_ask());
+  locator_.place(*recorder, row, locator_.can_call_python());
   session_.links.add(library.thread_id(), call.sequence(), {row.scope, kNone});
 }
 
 Recorder* ThreadTracer::admit() {
-  if (!locator_.look()) return nullptr;
+  if (!locator_.should_record()) return nullptr;
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) {
     switch_operator_callbacks(false);
     return nullptr;
   }
-  locator_.keep_count(*recorder);
+  locator_.report_steps(*recorder);
   return recorder->step_selected() ? recorder : nullptr;
 }
 
@@ -230,20 +232,20 @@ void ThreadTracer::end_kernel(const char* detail, bool threw) {
 void ThreadTracer::declare_untraced(const std::string& reason) {
   Recorder* recorder = is_inside_operator() ? nullptr : admit();
   if (recorder == nullptr) return;
-  recorder->distrust_fingerprints();
+  Epoch::distrust_fingerprints();
   if (gap_reasons_.insert(reason).second) recorder->add_gap(GapKind::untraced, reason);
 }
 
 void ThreadTracer::describe_context(Recorder& recorder, OpEvent& event, bool is_cuda) {
-  const bool may_ask = locator_.may_ask();
-  if (may_ask) {
+  const bool can_call_python = locator_.can_call_python();
+  if (can_call_python) {
     const bool first_on_cuda = is_cuda && !session_.seen_cuda && !session_.seen_cuda.exchange(true);
     if (first_on_cuda || session_.schemas.missed()) session_.schemas.learn_all();
     session_.storages.sweep();
   }
-  locator_.place(recorder, event.row, may_ask);
+  locator_.place(recorder, event.row, can_call_python);
   const int autocast = casting_ != nullptr ? casting_to_ : autocast_type(is_cuda);
-  event.row.settings = session_.settings.current(recorder, is_cuda, autocast, may_ask);
+  event.row.settings = session_.settings.current(recorder, is_cuda, autocast, can_call_python);
   event.host_threads = library.thread_count();
 }
 
@@ -256,7 +258,7 @@ void ThreadTracer::end_operator(const Call& call) {
   const OpId op = recorder->end(event_);
   if (external_ != nullptr) external_->after_operator(event_);
   for (const Operand& output : event_.outputs) {
-    if (cpp_backward_ != nullptr && output.storage) output.storage->lent = true;
+    if (cpp_backward_ != nullptr && output.storage) output.storage->address_taken = true;
   }
   if (call.sequence() >= 0)
     session_.links.add(library.thread_id(), call.sequence(), {event_.row.scope, op});
@@ -276,19 +278,19 @@ void ThreadTracer::note_unseen_writes(const Call& call, const Schema& schema) {
 }
 
 void ThreadTracer::note_allocation(const Call& call) {
-  if (call.outputs().empty() || !locator_.look()) return;
+  if (call.outputs().empty() || !locator_.should_record()) return;
   const TensorFacts facts = inspect(call.outputs().front().as<TensorPointer>());
   if (!facts.readable) return;
   const std::shared_ptr<Storage> storage = session_.storages.find(facts.storage);
-  storage->blank = true;
-  if (cpp_backward_ != nullptr) storage->lent = true;
-  if (locator_.may_ask()) session_.storages.sweep();
+  storage->may_be_uninitialised = true;
+  if (cpp_backward_ != nullptr) storage->address_taken = true;
+  if (locator_.can_call_python()) session_.storages.sweep();
   Recorder* recorder = facts.layout.device_type == DeviceType::cuda ? admit() : nullptr;
   if (recorder == nullptr) return;
-  recorder->note_device_storage(storage);
+  DeviceStorages::get().add(storage);
   // A hand-written kernel may follow, whose launch cannot ask Python for its module's name.
   Operator unused;
-  locator_.place(*recorder, unused, locator_.may_ask());
+  locator_.place(*recorder, unused, locator_.can_call_python());
 }
 
 }  // namespace numtrace::torch

@@ -4,6 +4,7 @@ import importlib
 import os
 import sys
 from types import ModuleType
+from typing import NamedTuple
 
 import _numtrace_native as native
 import torch
@@ -36,10 +37,24 @@ def name_module(calls: list[torch.nn.Module]) -> tuple[str, str]:
     return modules.names.name_callee(calls), type(calls[0]).__name__
 
 
-def begin_root_call(root: torch.nn.Module) -> bool:
+class RootCall(NamedTuple):
+    """See recorder/step_counter.h."""
+
+    module: torch.nn.Module
+    optimizer_exists: bool
+
+
+def _optimizer_exists(kind: type = torch.optim.Optimizer) -> bool:
+    # An optimizer marks its class's step() when it is first instantiated.
+    return getattr(getattr(kind, "step", None), "hooked", False) or any(
+        map(_optimizer_exists, kind.__subclasses__())
+    )
+
+
+def begin_root_call(root: torch.nn.Module) -> RootCall:
     frame_layout.mark_root_frame()
     modules.names.name_root(root)
-    return modules.starts_step(root)
+    return RootCall(modules.unwrapped(root), _optimizer_exists())
 
 
 def _watch_later(watched: str, module: str, function: str) -> None:

@@ -1,4 +1,4 @@
-"""Names modules as named_modules() would, and tells which root calls begin a step."""
+"""Names modules as named_modules() would."""
 
 import functools
 import gc
@@ -42,7 +42,6 @@ class Names:
         self._references: dict[int, weakref.ref[Module]] = {}
         self._roots: set[int] = set()
         self._searches = 0
-        self.called_in_step: set[int] = set()
 
     def path(self, module: object) -> str | None:
         return self._paths.get(id(module))
@@ -89,13 +88,12 @@ class Names:
             elif not rename or self._paths[key] == path:
                 continue
             self._paths[key] = path
-            native.forget_module(key)
+            native.forget_module_name(key)
 
     def _forget(self, key: int, reference: object) -> None:
         self._paths.pop(key, None)
         self._references.pop(key, None)
         self._roots.discard(key)
-        self.called_in_step.discard(key)
         if getattr(native, "forget_module", None):  # The interpreter may be shutting down.
             native.forget_module(key)
 
@@ -103,24 +101,9 @@ class Names:
 names = Names()
 
 
-def _optimizer_exists(kind: type = torch.optim.Optimizer) -> bool:
-    # An optimizer marks its class's step() when it is first instantiated.
-    return getattr(getattr(kind, "step", None), "hooked", False) or any(
-        map(_optimizer_exists, kind.__subclasses__())
-    )
-
-
-def _unwrapped(module: Module) -> Module:
+def unwrapped(module: Module) -> Module:
+    """The model inside the wrappers of torch.compile, DDP, FSDP and checkpointing."""
     for name, child in _children(module):
         if name in WRAPPED_NAMES or isinstance(module, _PARALLEL_WRAPPERS):
-            return _unwrapped(child)
+            return unwrapped(child)
     return module
-
-
-def starts_step(root: Module) -> bool:
-    root = _unwrapped(root)
-    again = id(root) in names.called_in_step and not _optimizer_exists()
-    if again:
-        names.called_in_step.clear()
-    names.called_in_step.add(id(root))
-    return again

@@ -90,8 +90,8 @@ _RANDOM_STATE = "random state, which is uninitialised without dropout"
 _PADDED = "padded with uninitialised elements"
 _UNUSED = "uninitialised in some modes"
 
-# Results that hold garbage, by their place or by their name.
-GARBAGE_RESULTS: list[tuple[re.Pattern[str], dict[int | str, str]]] = [
+# Results that hold uninitialised bytes, by their place or by their name.
+UNINITIALISED_RESULTS: list[tuple[re.Pattern[str], dict[int | str, str]]] = [
     (_any_of("mkldnn_rnn_layer"), {3: _WORKSPACE}),
     (_any_of("_cudnn_rnn", "miopen_rnn"), {3: _WORKSPACE, 4: _WORKSPACE}),
     (_any_of("_cudnn_init_dropout_state"), {0: _WORKSPACE}),

@@ -52,7 +52,7 @@ class Description(NamedTuple):
     choice: tuple[int, ...]
     non_blocking: int  # The argument that lets a copy end before its data has arrived.
     arguments: list[Argument]
-    garbage: list[str]  # For each result, why it cannot be read.
+    uninitialised_results: list[str]  # For each result, why it cannot be read.
 
 
 @cache
@@ -179,10 +179,10 @@ class _Operator:
         if self.matches(facts.EXPORTS):
             return Argument(name, True, use="if_filled")
         if self.matches(facts.MOVES_ELEMENTS):
-            return Argument(name, True, use="carried", writes=writes)
+            return Argument(name, True, use="copied", writes=writes)
         # A mutated argument other than `self` is often a destination.
-        perhaps_blank = self.namespace != "aten" or (writes and name != "self")
-        return Argument(name, True, use="if_filled" if perhaps_blank else "plain", writes=writes)
+        may_be_destination = self.namespace != "aten" or (writes and name != "self")
+        return Argument(name, True, use="if_filled" if may_be_destination else "plain", writes=writes)
 
     def reach(self, argument: Any) -> str:
         if self.namespace not in facts.OWN_NAMESPACES:
@@ -206,9 +206,9 @@ class _Operator:
             return self.collective_argument(argument)
         return self.tensor_argument(argument)._replace(reach=self.reach(argument))
 
-    def garbage(self) -> list[str]:
+    def uninitialised_results(self) -> list[str]:
         reasons: dict[int | str, str] = {}
-        for pattern, results in facts.GARBAGE_RESULTS:
+        for pattern, results in facts.UNINITIALISED_RESULTS:
             if self.matches(pattern):
                 reasons |= results
         return [
@@ -231,7 +231,7 @@ class _Operator:
             tuple(self.index_of(name) if chooses else -1 for name in ("dim", "k", "largest")),
             self.index_of("non_blocking"),
             [self.argument(argument) for argument in self.schema.arguments],
-            self.garbage(),
+            self.uninitialised_results(),
         )
 
 
