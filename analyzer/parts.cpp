@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "util/file.h"
 #include "util/text.h"
 
 template <class T>

@@ -11,8 +11,9 @@
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
+#include "trace/placement.h"
+#include "util/file.h"
 #include "util/progress.h"
-#include "util/text.h"
 
 namespace numtrace {
 namespace {
@@ -26,20 +27,18 @@ void refuse_together(const Arguments& arguments, const char* flag,
   }
 }
 
-// This process's place in a torchrun or srun job.
+// This process's share of the comparison, by its place in the launcher's job.
 Share share_of_job(const std::string& folder, const Arguments& arguments) {
-  const bool in_torchrun = !environment_variable("WORLD_SIZE").empty();
-  const auto task = parse_unsigned(environment_variable(in_torchrun ? "RANK" : "SLURM_PROCID"));
-  const auto tasks =
-      parse_unsigned(environment_variable(in_torchrun ? "WORLD_SIZE" : "SLURM_NTASKS"));
-  if (!task || !tasks || *task >= *tasks) {
+  const Placement placement = placement_from_environment();
+  const bool is_only_task = placement.world_size == 1 && placement.rank == 0;
+  if (!is_only_task && (!placement.is_one_of_several || placement.rank >= placement.world_size)) {
     throw std::invalid_argument(
-        "--parts needs RANK and WORLD_SIZE, or SLURM_PROCID and SLURM_NTASKS: start it with "
-        "torchrun or srun");
+        "--parts needs a rank below the number of tasks, as in RANK and WORLD_SIZE: start it with "
+        "torchrun, srun or mpiexec");
   }
   const auto rules = arguments.value("accept");
   std::filesystem::create_directories(folder);
-  return {*task, *tasks, folder, rules ? *rules + read_file(*rules) : ""};
+  return {placement.rank, placement.world_size, folder, rules ? *rules + read_file(*rules) : ""};
 }
 
 Noise measure_noise(TraceSource& baseline, TraceSource& second) {
@@ -54,7 +53,7 @@ uint64_t op_count(const TraceSource& trace) {
   return ops;
 }
 
-// Nothing, in the tasks of a job that only hand in their part.
+// With --parts, only task 0 gets the result. The others hand in their part and return nothing.
 std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports) {
   CompareOptions options{.threads = std::thread::hardware_concurrency()};
   if (const auto folder = arguments.value("parts"))

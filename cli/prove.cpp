@@ -16,6 +16,7 @@
 #include "cli/verbs.h"
 #include "prover/lockstep.h"
 #include "trace/options.h"
+#include "util/file.h"
 #include "util/text.h"
 
 namespace numtrace {
@@ -115,7 +116,7 @@ void set_up(Workshop& workshop, const Arguments& arguments) {
 
 int print_proof(const Result& result, const Arguments& arguments) {
   fmt::print("{}", text_report(result, {.colour = wants_colour()}));
-  if (const auto json = arguments.value("json")) write_report(*json, json_report(result));
+  if (const auto json = arguments.value("json")) write_file(*json, json_report(result));
   return exit_status(result.verdict);
 }
 

@@ -16,6 +16,7 @@
 #include "trace/options.h"
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
+#include "util/spawn.h"
 
 namespace numtrace {
 namespace {
@@ -98,7 +99,7 @@ int run_record(const Arguments& arguments) {
     notify(error.what());
     if (ending.is_success()) return kExitError;
   }
-  return ending.kind == EndingKind::signaled ? 128 + ending.code : ending.code;
+  return ending.kind == EndingKind::signaled ? kSignalStatus + ending.code : ending.code;
 }
 
 }  // namespace

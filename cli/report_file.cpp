@@ -32,9 +32,4 @@ void check_report_path(const std::string& path) {
   if (access(target.c_str(), W_OK) != 0) throw cannot_write(path, error_text(errno));
 }
 
-void write_report(const std::string& path, std::string_view text) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << text).flush()) throw cannot_write(path, error_text(errno));
-}
-
 }  // namespace numtrace

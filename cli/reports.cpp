@@ -12,6 +12,7 @@
 #include "analyzer/report/markdown.h"
 #include "cli/report_file.h"
 #include "cli/terminal.h"
+#include "util/file.h"
 
 namespace numtrace {
 namespace {
@@ -87,14 +88,12 @@ Result Reports::compare(TraceSource& a, TraceSource& b, CompareOptions options) 
 
 int Reports::write(const Result& result) const {
   const int status = exit_status(result, fail_on_);
-  if (const auto path = arguments_.value("html"))
-    write_report(*path, html_report(result, overview_));
-  if (const auto path = arguments_.value("junit"))
-    write_report(*path, junit_report(result, status));
+  if (const auto path = arguments_.value("html")) write_file(*path, html_report(result, overview_));
+  if (const auto path = arguments_.value("junit")) write_file(*path, junit_report(result, status));
   if (const auto path = arguments_.value("markdown"))
-    write_report(*path, markdown_report(result, status));
+    write_file(*path, markdown_report(result, status));
   // Last, so that a program that finds it can count on the others.
-  if (const auto path = arguments_.value("json")) write_report(*path, json_report(result));
+  if (const auto path = arguments_.value("json")) write_file(*path, json_report(result));
   return status;
 }
 

@@ -18,6 +18,7 @@ numtrace_require(libfmt-dev fmt/format.h ${fmt_ROOT})
 numtrace_require(libhdf5-dev hdf5.h ${HDF5_ROOT} $ENV{HDF5_ROOT})
 numtrace_require(libhwy-dev hwy/highway.h)
 numtrace_require(libtomlplusplus-dev toml++/toml.h)
+numtrace_require(libutfcpp-dev utf8cpp/utf8.h)
 numtrace_require(libxxhash-dev xxhash.h)
 numtrace_require(nlohmann-json3-dev nlohmann/json.hpp ${nlohmann_json_ROOT})
 

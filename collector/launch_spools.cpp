@@ -9,6 +9,7 @@
 #include "store/ranks.h"
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
+#include "util/spawn.h"
 
 namespace numtrace {
 namespace {
@@ -61,7 +62,7 @@ void complete_ending(SpoolSummary& spool, const SpoolSummary& launch) {
       spool.state.process.machine == launch.state.process.machine) {
     ending = launch.state.ending;
   }
-  constexpr int kSignalStatus = 128;  // A handler exits with this plus the signal.
+  // A signal handler exits with the status that a shell would give for the signal.
   spool.was_stopped =
       launch.state.ending.is_success() && (!ending.is_known() || ending.code > kSignalStatus) &&
       exists(std::filesystem::path(spool.path).replace_extension(kStoppedExtension));

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "trace/spool/room.h"
+#include "util/file.h"
 #include "util/process_identity.h"
 #include "util/text.h"
 
@@ -71,7 +72,8 @@ bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent) {
   for (size_t number = 0;; ++number) {
     claim = folder / ("owner." + std::to_string(number));
     if (access(claim.c_str(), F_OK) != 0) break;
-    owner = decode_owner(read_file(claim));  // If it is not written yet, the heartbeat decides.
+    // A claim that is still empty decodes as another machine's, so the heartbeat decides.
+    owner = decode_owner(try_read_file(claim).value_or(""));
   }
   if (owner == self) return true;
   const bool handed_over = from_parent && owner == identify_process(getppid());

@@ -8,6 +8,7 @@
 
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
+#include "util/file.h"
 #include "util/text.h"
 
 namespace numtrace {
@@ -25,7 +26,7 @@ std::string file_stamp(const std::filesystem::path& path) {
 }
 
 void withdraw_provisional_trace(const std::filesystem::path& folder) {
-  const auto note = split_terminated(read_file(folder / kProvisionalNote));
+  const auto note = split_terminated(try_read_file(folder / kProvisionalNote).value_or(""));
   if (note.size() != 2) return;
   const auto trace = output_of_spool_folder(folder).replace_filename(note[0]);
   if (file_stamp(trace) == note[1]) std::filesystem::remove(trace);

@@ -8,6 +8,7 @@
 
 #include "prover/sandbox/sandbox.h"
 #include "trace/recorded_variables.h"
+#include "util/file.h"
 #include "util/quoting.h"
 #include "util/redact.h"
 #include "util/text.h"

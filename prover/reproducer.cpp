@@ -3,22 +3,16 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "prover/repro_script.h"
+#include "util/file.h"
 #include "util/quoting.h"
-#include "util/text.h"
 
 namespace numtrace {
 namespace {
 
 constexpr Both<const char*> kSideKeys{"a", "b"};
-
-void write_whole(const std::filesystem::path& path, std::string_view content) {
-  std::ofstream file(path, std::ios::binary);
-  if (!(file << content).flush()) throw std::runtime_error("cannot write " + path.string());
-}
 
 std::string float64_file(size_t side) {
   return fmt::format("data/{}-float64.bin", kSideKeys[side]);
@@ -30,13 +24,13 @@ Reproducer::Reproducer(Workshop& workshop, std::filesystem::path folder,
                        const Both<Recipe>& recipes, Both<const Rerun*> reruns)
     : workshop_(workshop), folder_(std::move(folder)), recipes_(recipes), reruns_(reruns) {
   std::filesystem::create_directories(folder_ / "data");
-  write_whole(script(), kReproScript);
+  write_file(script(), kReproScript);
   write_region(std::nullopt);
   for (size_t side = 0; side < 2; ++side) {
     for (size_t index = 0; index < recipes[side].data.size(); ++index) {
       const std::vector<std::byte> bytes = reruns[side]->elements(recipes[side].data[index]).bytes;
-      write_whole(folder_ / data_file(side, index),
-                  {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+      write_file(folder_ / data_file(side, index),
+                 {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     }
   }
 }
@@ -57,7 +51,7 @@ void Reproducer::write_region(const std::optional<Task>& task) const {
       region[kSideKeys[side]] = nlohmann::ordered_json::parse(recipes_[side].json);
     }
   }
-  write_whole(folder_ / "region.json", region.dump(1) + '\n');
+  write_file(folder_ / "region.json", region.dump(1) + '\n');
 }
 
 int Reproducer::run_script(size_t side, const std::vector<std::string>& arguments,

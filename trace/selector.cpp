@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "util/glob.h"
 #include "util/text.h"
 
 namespace numtrace {
@@ -54,27 +55,6 @@ bool matches_range(std::string_view glob, std::string_view ranges) {
 }
 
 }  // namespace
-
-bool glob_matches(std::string_view glob, std::string_view text) {
-  size_t in_glob = 0;
-  size_t after_star = 0;  // Only the last star ever needs to take more, so time is quadratic.
-  size_t star_end = 0;
-  for (size_t in_text = 0; in_text < text.size();) {
-    if (in_glob < glob.size() && glob[in_glob] == '*') {
-      after_star = ++in_glob;
-      star_end = in_text;
-    } else if (in_glob < glob.size() && (glob[in_glob] == '?' || glob[in_glob] == text[in_text])) {
-      ++in_glob;
-      ++in_text;
-    } else if (after_star != 0) {
-      in_glob = after_star;
-      in_text = ++star_end;
-    } else {
-      return false;
-    }
-  }
-  return glob.find_first_not_of('*', in_glob) == std::string_view::npos;
-}
 
 std::string_view phase_name(Phase phase) { return kPhaseNames.at(static_cast<size_t>(phase)); }
 std::string_view role_name(Role role) { return kRoleNames.at(static_cast<size_t>(role)); }

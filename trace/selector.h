@@ -48,9 +48,6 @@ class Selector {
   std::vector<std::vector<Term>> alternatives_;
 };
 
-// '*' stands for any text and '?' for any one character.
-bool glob_matches(std::string_view glob, std::string_view text);
-
 std::string_view phase_name(Phase phase);
 std::string_view role_name(Role role);
 

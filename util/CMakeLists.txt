@@ -1,4 +1,6 @@
 add_library(numtrace_util STATIC
+  file.cpp
+  glob.cpp
   number_set.cpp
   process_identity.cpp
   progress.cpp

@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 
+#include "util/file.h"
 #include "util/text.h"
 
 namespace numtrace {
@@ -36,7 +37,7 @@ ProcessIdentity identify_process(int64_t pid) {
   std::error_code ignored;
   const auto pid_namespace = std::filesystem::read_symlink("/proc/self/ns/pid", ignored);
   return {.machine = hash_text(host_name() + pid_namespace.string()),
-          .boot = hash_text(read_file("/proc/sys/kernel/random/boot_id")),
+          .boot = hash_text(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")),
           .start_ticks = process_status(pid).start_ticks,
           .pid = pid};
 }
@@ -50,7 +51,7 @@ Liveness liveness(const ProcessIdentity& process) {
 int64_t parent_process(int64_t pid) { return process_status(pid).parent; }
 
 std::string read_process_file(int64_t pid, std::string_view name) {
-  return read_file("/proc/" + std::to_string(pid) + "/" + std::string(name));
+  return try_read_file("/proc/" + std::to_string(pid) + "/" + std::string(name)).value_or("");
 }
 
 std::string host_name() {

@@ -27,7 +27,7 @@ Liveness liveness(const ProcessIdentity& process);
 // 0 if unknown.
 int64_t parent_process(int64_t pid);
 
-// The whole of /proc/<pid>/<name>; empty if it cannot be read.
+// The whole of /proc/<pid>/<name>; empty if the process is gone or is another user's.
 std::string read_process_file(int64_t pid, std::string_view name);
 
 std::string host_name();

@@ -1,8 +1,8 @@
 #include "util/quoting.h"
 
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdint>
 
 namespace numtrace {
@@ -10,20 +10,15 @@ namespace {
 
 // The length of the first character, or 0 if it is malformed or steers the terminal.
 size_t harmless_prefix(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length == 0) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (length == 1 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if (std::countl_one(static_cast<uint8_t>(next)) != 1) return 0;
-    code = code << 6U | (static_cast<uint8_t>(next) & 0x3fU);
-  }
-  constexpr std::array<uint32_t, 5> kLowest{0, 0, 0xa0, 0x800, 0x10000};
-  const bool no_character =
-      (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
+  constexpr size_t kLongestCharacter = 4;
+  const std::string_view head = text.substr(0, kLongestCharacter);
+  const char* next = head.data();
+  if (utf8::find_invalid(next, next + head.size()) == next) return 0;
+  const uint32_t code = utf8::unchecked::next(next);
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool breaks_xml = code == 0xfffe || code == 0xffff;
   const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < kLowest[length] || no_character || reorders ? 0 : length;
+  return is_control || breaks_xml || reorders ? 0 : static_cast<size_t>(next - head.data());
 }
 
 bool is_plain_in_shell(char c) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -53,6 +54,11 @@ pid_t spawn_silently(const std::vector<std::string>& command,
 void execute(const std::vector<std::string>& command, const std::vector<std::string>& environment) {
   execvpe(command.front().c_str(), c_string_list(command).data(),
           c_string_list(environment).data());
+}
+
+int shell_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? kSignalStatus + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
 }
 
 std::vector<int> open_descriptors() {

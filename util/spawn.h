@@ -17,6 +17,10 @@ pid_t spawn_silently(const std::vector<std::string>& command,
 // with errno set.
 void execute(const std::vector<std::string>& command, const std::vector<std::string>& environment);
 
+// The result of waitpid() as a shell gives it: the exit status, or kSignalStatus plus the signal.
+inline constexpr int kSignalStatus = 128;
+int shell_status(int wait_status);
+
 std::vector<int> open_descriptors();
 
 }  // namespace numtrace

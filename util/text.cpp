@@ -1,9 +1,7 @@
 #include "util/text.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <system_error>
@@ -47,18 +45,6 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
 uint64_t hash_text(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
 
 std::string error_text(int error_number) { return std::generic_category().message(error_number); }
-
-std::string read_file(const std::string& path) {
-  std::string text;
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return text;
-  std::array<char, 4096> block{};
-  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(file, block.data(), block.size()))) > 0;) {
-    text.append(block.data(), static_cast<size_t>(size));
-  }
-  close(file);
-  return text;
-}
 
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);

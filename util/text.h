@@ -26,9 +26,6 @@ uint64_t hash_text(std::string_view text);
 
 std::string error_text(int error_number);
 
-// Empty if it cannot be read.
-std::string read_file(const std::string& path);
-
 // Empty if it is not set.
 std::string environment_variable(const char* name);
 

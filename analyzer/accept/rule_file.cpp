@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cmath>
@@ -8,7 +7,7 @@
 #include <stdexcept>
 
 #include "analyzer/accept/rules.h"
-#include "util/text.h"
+#include "util/file.h"
 
 namespace numtrace {
 namespace {
@@ -123,11 +122,6 @@ std::vector<AcceptRule> parse_rules(std::string_view text, const std::string& pa
 }
 
 std::vector<AcceptRule> read_rules(const std::string& path) {
-  const int problem = access(path.c_str(), R_OK) != 0 ? errno : 0;
-  if (problem != 0 || std::filesystem::is_directory(path)) {
-    throw std::runtime_error(
-        fmt::format("cannot read {}: {}", path, error_text(problem != 0 ? problem : EISDIR)));
-  }
   return parse_rules(read_file(path), path);
 }
 

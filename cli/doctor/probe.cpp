@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "util/file.h"
+#include "util/spawn.h"
 #include "util/text.h"
 
 namespace numtrace::doctor {
@@ -18,7 +20,6 @@ namespace {
 
 // Importing torch from a cold network file system takes minutes.
 constexpr unsigned kProbeSeconds = 600;
-constexpr int kSignalBase = 128;
 constexpr int kCannotRun = 127;
 
 [[noreturn]] void run_in_child(const std::function<int()>& work, const Variables& variables,
@@ -53,9 +54,9 @@ std::string Probe::after(std::string_view marker) const {
 }
 
 std::string Probe::cause() const {
-  if (status == kSignalBase + SIGALRM) return "it hung";
-  if (status > kSignalBase)
-    return "it was killed by signal " + std::to_string(status - kSignalBase);
+  if (status == kSignalStatus + SIGALRM) return "it hung";
+  if (status > kSignalStatus)
+    return "it was killed by signal " + std::to_string(status - kSignalStatus);
   if (std::string error = after("error: "); !error.empty()) return error;
   const std::string_view last_line = split(trim(output), '\n').back();
   return last_line.empty() ? "it exited with status " + std::to_string(status)
@@ -71,21 +72,18 @@ Probe probe(const std::function<int()>& work, const Variables& variables) {
   if (child == 0) run_in_child(work, variables, output);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  Probe result{WIFEXITED(status) ? WEXITSTATUS(status) : kSignalBase + WTERMSIG(status),
-               read_file("/proc/self/fd/" + std::to_string(output))};
+  Probe result{shell_status(status), read_file("/proc/self/fd/" + std::to_string(output))};
   close(output);
   return result;
 }
 
 Probe probe_command(const std::vector<std::string>& command, const Variables& variables) {
-  const auto execute = [&] {
-    std::vector<char*> words(command.size() + 1);
-    for (size_t i = 0; i < command.size(); ++i) words[i] = const_cast<char*>(command[i].c_str());
-    execvp(words[0], words.data());
+  const auto run = [&] {
+    execute(command, environment_entries());
     std::puts(error_text(errno).c_str());
     return kCannotRun;
   };
-  return probe(execute, variables);
+  return probe(run, variables);
 }
 
 std::string find_program(const std::string& name, const std::string& search_path) {

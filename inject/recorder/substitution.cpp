@@ -6,6 +6,7 @@
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/element_cursor.h"
 #include "trace/view_flags.h"
+#include "util/file.h"
 #include "util/text.h"
 
 namespace numtrace {
@@ -14,7 +15,7 @@ namespace {
 // A tensor may be a mapped data set: a write would crash, or change the user's file.
 bool is_private_memory(const void* data) {
   const auto address = reinterpret_cast<uintptr_t>(data);
-  const std::string maps = read_file("/proc/self/maps");
+  const std::string maps = try_read_file("/proc/self/maps").value_or("");
   for (const std::string_view line : split(maps, '\n')) {
     const auto fields = split(line, ' ');
     const auto bounds = split(fields[0], '-');

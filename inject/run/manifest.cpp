@@ -8,6 +8,7 @@
 
 #include "trace/options.h"
 #include "trace/recorded_variables.h"
+#include "util/file.h"
 #include "util/redact.h"
 #include "util/text.h"
 
@@ -15,7 +16,7 @@ namespace numtrace {
 namespace {
 
 std::string processor_model() {
-  const std::string text = read_file("/proc/cpuinfo");
+  const std::string text = try_read_file("/proc/cpuinfo").value_or("");
   for (const auto line : split(text, '\n')) {
     if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
   }

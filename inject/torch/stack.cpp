@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "trace/selector.h"
+#include "util/glob.h"
 
 namespace numtrace::torch {
 namespace {

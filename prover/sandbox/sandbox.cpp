@@ -170,7 +170,7 @@ int trace_program(const SandboxedProgram& program, sandbox::Redirector& redirect
     throw std::system_error(failure.error, std::generic_category(),
                             "cannot run " + program.words.front());
   }
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return shell_status(status);
 }
 
 }  // namespace

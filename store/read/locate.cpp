@@ -1,7 +1,5 @@
 #include "store/read/locate.h"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <map>
 #include <string>
@@ -12,30 +10,13 @@
 #include "store/read/stored_trace.h"
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
+#include "util/file.h"
+#include "util/glob.h"
 
 namespace numtrace {
 namespace {
 
 using Paths = std::vector<std::filesystem::path>;
-
-Paths folder_entries(const std::filesystem::path& folder) {
-  Paths paths;
-  std::error_code unreadable;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
-    paths.push_back(folder / entry.path().filename());
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
-
-Paths expand_glob(const std::string& pattern) {
-  glob_t matches{};
-  glob(pattern.c_str(), 0, nullptr, &matches);
-  Paths paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  globfree(&matches);
-  return paths;
-}
 
 // Whether the folder's trace is going to be called `name`, which lies where that trace will.
 bool becomes(const std::filesystem::path& folder, const std::filesystem::path& name) {

@@ -4,7 +4,7 @@
 
 #include "collector/collect.h"
 #include "tests/collector/spooled_run.h"
-#include "util/text.h"
+#include "util/file.h"
 
 namespace numtrace {
 namespace {

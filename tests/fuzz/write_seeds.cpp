@@ -2,7 +2,7 @@
 
 #include "collector/collect.h"
 #include "tests/collector/spooled_run.h"
-#include "util/text.h"
+#include "util/file.h"
 
 int main() {
   using namespace numtrace;

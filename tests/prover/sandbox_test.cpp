@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "tests/collector/spooled_run.h"
+#include "util/file.h"
 #include "util/spawn.h"
 #include "util/text.h"
 

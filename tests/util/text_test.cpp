@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "util/glob.h"
 #include "util/quoting.h"
 #include "util/redact.h"
 #include "util/text.h"
@@ -96,6 +97,23 @@ TEST(Redact, LeavesOrdinaryCommandsAlone) {
 TEST(Quoting, PrintableTextCannotSteerATerminal) {
   EXPECT_EQ(printable("größe 名"), "größe 名");
   EXPECT_EQ(printable("a\033[2J\n\xff\xc2\x9b"), R"(a\x1b[2J\x0a\xff\xc2\x9b)");
+}
+
+TEST(Quoting, MalformedCharactersAreSpelledOut) {
+  EXPECT_EQ(printable("\xc0\xaf \xed\xa0\x80"), R"(\xc0\xaf \xed\xa0\x80)");
+  EXPECT_EQ(printable("\U0001f600\xf4\x90\x80\x80\xe5\x90"),
+            "\U0001f600"
+            R"(\xf4\x90\x80\x80\xe5\x90)");
+}
+
+TEST(Glob, OnlyStarAndQuestionMarkAreSpecial) {
+  EXPECT_TRUE(glob_matches("layer[?]*", "layer[0]/.mm"));
+  EXPECT_TRUE(glob_matches("a\\*", "a\\b"));
+  EXPECT_FALSE(glob_matches("layer[0]", "layer0"));
+}
+
+TEST(Glob, ManyStarsTakeLittleTime) {
+  EXPECT_FALSE(glob_matches("*a*a*a*a*a*a*a*a*a*a*a*a*b", std::string(5000, 'a')));
 }
 
 TEST(Quoting, AWordStaysOneWord) {
