@@ -15,7 +15,6 @@ add_executable(numtrace_cli
   listing.cpp
   main.cpp
   merge.cpp
-  outdated.cpp
   prove.cpp
   record.cpp
   report_file.cpp
@@ -24,6 +23,7 @@ add_executable(numtrace_cli
   signal_witness.cpp
   summary.cpp
   terminal.cpp
+  traces.cpp
   verb.cpp
 )
 set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)

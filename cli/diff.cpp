@@ -7,9 +7,9 @@
 #include "analyzer/compare.h"
 #include "analyzer/replicas.h"
 #include "analyzer/report/text.h"
-#include "cli/outdated.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
+#include "cli/traces.h"
 #include "cli/verbs.h"
 #include "trace/placement.h"
 #include "util/file.h"
@@ -58,12 +58,12 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
   CompareOptions options{.threads = std::thread::hardware_concurrency()};
   if (const auto folder = arguments.value("parts"))
     options.share = share_of_job(*folder, arguments);
-  const auto a = open_trace(arguments.operands[0]);
-  const auto b = open_trace(arguments.operands[1]);
+  const auto a = collect_and_open(arguments.operands[0]);
+  const auto b = collect_and_open(arguments.operands[1]);
   refuse_outdated(arguments.operands);
   Noise noise;
   if (const auto second_baseline = arguments.value("noise")) {
-    const auto second = open_trace(*second_baseline);
+    const auto second = collect_and_open(*second_baseline);
     noise = measure_noise(*a, *second);
     options.share.options += identity_of(second->run());
     options.noise = &noise;
@@ -97,7 +97,7 @@ int run_diff(const Arguments& arguments) {
   refuse_together(arguments, "parts", {"all", "html"});
   Reports reports(arguments);
   const std::optional<Result> result = across_ranks
-                                           ? compare_ranks(*open_trace(arguments.operands[0]))
+                                           ? compare_ranks(*collect_and_open(arguments.operands[0]))
                                            : compare_runs(arguments, reports);
   if (!result) return 0;
   const bool everything = arguments.has("all");

@@ -1,10 +1,13 @@
 #include "store/merge.h"
 
+#include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
-#include "cli/outdated.h"
 #include "cli/summary.h"
+#include "cli/traces.h"
 #include "cli/verbs.h"
+#include "collector/pending.h"
 
 namespace numtrace {
 namespace {
@@ -12,9 +15,12 @@ namespace {
 int run_merge(const Arguments& arguments) {
   const auto output = arguments.value("out");
   if (!output) throw std::invalid_argument("merge needs -o FILE");
+  std::vector<std::filesystem::path> files;
+  for (const std::string& name : arguments.operands) {
+    std::ranges::move(collect_and_locate(name), std::back_inserter(files));
+  }
   refuse_outdated(arguments.operands);
-  announce_trace(merge_traces({arguments.operands.begin(), arguments.operands.end()}, *output,
-                              arguments.has("force")));
+  announce_trace(merge_traces(files, *output, arguments.has("force")));
   return 0;
 }
 

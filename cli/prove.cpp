@@ -10,9 +10,9 @@
 #include "analyzer/compare.h"
 #include "analyzer/report/json.h"
 #include "analyzer/report/text.h"
-#include "cli/outdated.h"
 #include "cli/report_file.h"
 #include "cli/terminal.h"
+#include "cli/traces.h"
 #include "cli/verbs.h"
 #include "prover/lockstep.h"
 #include "trace/options.h"
@@ -126,8 +126,8 @@ int run_prove(const Arguments& arguments) {
   Workshop workshop{.steps = arguments.value("steps").value_or(""),
                     .max_snapshot_size = snapshot_budget(arguments),
                     .announce = notify};
-  const auto a = open_trace(arguments.operands[0]);
-  const auto b = open_trace(arguments.operands[1]);
+  const auto a = collect_and_open(arguments.operands[0]);
+  const auto b = collect_and_open(arguments.operands[1]);
   refuse_outdated(arguments.operands);
   workshop.traces = {a.get(), b.get()};
   if (arguments.has("lockstep")) {

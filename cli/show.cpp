@@ -9,6 +9,7 @@
 
 #include "cli/listing.h"
 #include "cli/summary.h"
+#include "cli/traces.h"
 #include "cli/verbs.h"
 #include "util/progress.h"
 #include "util/quoting.h"
@@ -178,7 +179,7 @@ int run_show(const Arguments& arguments) {
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(std::string("--select: ") + error.what());
   }
-  const auto trace = open_trace(arguments.operands.front());
+  const auto trace = collect_and_open(arguments.operands.front());
   if (selector.empty()) {
     show_summary(*trace);
   } else {

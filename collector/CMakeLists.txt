@@ -4,6 +4,7 @@ add_library(numtrace_collector STATIC
   fingerprint_table.cpp
   launch_spools.cpp
   ownership.cpp
+  pending.cpp
   process_writer.cpp
   publish.cpp
   snapshot_store.cpp

@@ -3,9 +3,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <fstream>
+#include <map>
 #include <tuple>
 
+#include "store/manifest.h"
+#include "store/read/stored_trace.h"
+#include "store/write/new_trace.h"
 #include "trace/outputs.h"
 #include "trace/spool/folder.h"
 #include "util/file.h"
@@ -32,6 +37,18 @@ void withdraw_provisional_trace(const std::filesystem::path& folder) {
   if (file_stamp(trace) == note[1]) std::filesystem::remove(trace);
 }
 
+// The name under which this file was written because its own was taken; otherwise empty.
+std::filesystem::path spare_name_of(const std::filesystem::path& file) {
+  try {
+    Run run;
+    open_stored_trace(file, run);
+    const auto spare = file.parent_path() / manifest_text(run.manifest, kSpareNameKey);
+    return part_output(spare, part_of_file(file)) == file ? spare : "";
+  } catch (const TraceError&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 std::filesystem::path publish_trace(const NewTrace& trace, const std::filesystem::path& folder,
@@ -56,6 +73,33 @@ std::filesystem::path publish_trace(const NewTrace& trace, const std::filesystem
 
 bool has_provisional_trace(const std::filesystem::path& folder) {
   return std::filesystem::exists(folder / kProvisionalNote);
+}
+
+std::vector<std::filesystem::path> later_recordings(const std::filesystem::path& name) {
+  const auto files = existing_outputs(name);
+  if (files.empty() || std::filesystem::is_directory(name)) return {};
+  const auto time_of = [](const std::filesystem::path& path) {
+    std::error_code removed;
+    return std::filesystem::last_write_time(path, removed);
+  };
+  const auto written = time_of(*std::ranges::max_element(files, {}, time_of));
+  std::multimap<std::filesystem::file_time_type, std::filesystem::path> later;
+  const std::string prefix = name.stem().string() + '-';
+  for (const auto& file : folder_entries(name.parent_path())) {
+    if (!file.filename().string().starts_with(prefix) || time_of(file) < written) continue;
+    const auto spare = spare_name_of(file);
+    const size_t length = name.filename().string().size() + 1 + short_id("").size();
+    if (spare.filename().string().size() == length) later.emplace(time_of(file), spare);
+  }
+  for (const auto& folder : spool_folders_for(name.parent_path())) {
+    const auto begun = time_of(folder / kRunSpoolName);
+    if (output_of_spool_folder(folder).filename() == name.filename() && begun > written) {
+      later.emplace(begun, spare_output(folder));
+    }
+  }
+  std::vector<std::filesystem::path> names;
+  for (const auto& [time, spare] : later) names.push_back(spare);
+  return names;
 }
 
 }  // namespace numtrace

@@ -31,6 +31,6 @@ else()
 endif()
 target_include_directories(numtrace_prover PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(numtrace_prover
-  PUBLIC numtrace_analyzer numtrace_collector
+  PUBLIC numtrace_analyzer numtrace_store
   PRIVATE nlohmann_json::nlohmann_json
 )

@@ -30,6 +30,6 @@ set_source_files_properties(hdf5/filters.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(numtrace_store PRIVATE H5Dread_chunk_vers=1) # For HDF5 2.
 target_include_directories(numtrace_store SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR})
 target_link_libraries(numtrace_store
-  PUBLIC numtrace_trace numtrace_collector Threads::Threads
+  PUBLIC numtrace_trace Threads::Threads
   PRIVATE HDF5::HDF5 ${DEFLATE_LIBRARY} nlohmann_json::nlohmann_json
 )

@@ -6,7 +6,6 @@
 
 #include "store/hdf5/objects.h"
 #include "store/info.h"
-#include "store/read/locate.h"
 #include "store/read/trace_set.h"
 #include "store/schema.h"
 #include "store/write/new_trace.h"
@@ -14,12 +13,8 @@
 
 namespace numtrace {
 
-Run merge_traces(const std::vector<std::filesystem::path>& parts,
+Run merge_traces(const std::vector<std::filesystem::path>& files,
                  const std::filesystem::path& output, bool replace) {
-  std::vector<std::filesystem::path> files;
-  for (const auto& part : parts) {
-    for (auto& file : locate_trace_files(part)) files.push_back(std::move(file));
-  }
   const auto taken = [&] { return TraceError(output.string() + " exists; --force replaces it"); };
   if (!replace && std::filesystem::exists(output)) throw taken();
   const TraceSet source(output, files);

@@ -7,8 +7,8 @@
 
 namespace numtrace {
 
-// Copies the parts of one run, each named as for open_trace, into one file. Throws TraceError.
-Run merge_traces(const std::vector<std::filesystem::path>& parts,
+// Copies the files of one run into one. Throws TraceError.
+Run merge_traces(const std::vector<std::filesystem::path>& files,
                  const std::filesystem::path& output, bool replace);
 
 }  // namespace numtrace

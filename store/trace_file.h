@@ -98,8 +98,9 @@ class TraceSource {
   virtual std::vector<std::byte> snapshot(size_t process, SnapshotId snapshot) = 0;
 };
 
-// Takes a file, the name that a job's node files share, a folder or a glob. Waits for a collector
-// that is still at work, or finishes from spools left behind. Any number of threads may read.
+// Takes a file, the name that a job's node files share, a folder or a glob. It only reads, so
+// spools must have been collected (collector/pending.h). Any number of threads may read from the
+// result.
 std::unique_ptr<TraceSource> open_trace(const std::filesystem::path& path);
 
 }  // namespace numtrace

@@ -10,6 +10,10 @@ namespace numtrace {
 // themselves, because names such as "layer[0]" have them.
 bool glob_matches(std::string_view glob, std::string_view text);
 
+inline bool has_wildcards(std::string_view pattern) {
+  return pattern.find_first_of("*?[") != std::string_view::npos;
+}
+
 // The files that match a shell's pattern, sorted.
 std::vector<std::filesystem::path> expand_glob(const std::filesystem::path& pattern);
 

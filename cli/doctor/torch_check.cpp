@@ -2,7 +2,7 @@
 
 #include "cli/doctor/checks.h"
 #include "cli/doctor/probe.h"
-#include "store/trace_file.h"
+#include "cli/traces.h"
 
 namespace numtrace::doctor {
 namespace {
@@ -39,7 +39,7 @@ Diagnosis check_torch(const std::string& python, const std::filesystem::path& sc
     return {Health::failed, "torch runs, but not under numtrace: " + recorded.cause(),
             "reinstall numtrace; if that does not help, report this output as a bug"};
   }
-  const auto source = open_trace(trace);
+  const auto source = collect_and_open(trace);
   const Run& run = source->run();
   if (const std::string reason = shortcoming(run); !reason.empty()) {
     return {Health::failed, reason,

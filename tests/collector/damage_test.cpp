@@ -54,7 +54,7 @@ TEST(Damage, AFlippedBitInASpoolCostsOnlyWhatFollows) {
   bytes[60'000] ^= 1;
   write_bytes(run.folder() / "0.frames", bytes);
 
-  const auto trace = open_trace(scratch / "run.h5");
+  const auto trace = open_collected(scratch / "run.h5");
   const Process& process = trace->run().processes.at(0);
   EXPECT_GT(process.op_count, 50U);
   EXPECT_TRUE(is_chain(trace->read(0, 0, process.op_count)));
@@ -70,7 +70,7 @@ TEST(Damage, AFlippedBitInASpoolsLengthOrEndingIsAGap) {
     bytes[offsetof(SpoolHeader, written) + bit / 8] ^= static_cast<char>(1U << bit % 8);
     write_bytes(run.folder() / "0.frames", bytes);
 
-    const auto trace = open_trace(scratch / "run.h5");
+    const auto trace = open_collected(scratch / "run.h5");
     EXPECT_EQ(trace->run().processes.at(0).op_count, 3U) << bit;
     EXPECT_EQ(trace->run().processes.at(0).gaps.at(0).kind, GapKind::lost) << bit;
   }

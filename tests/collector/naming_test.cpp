@@ -4,8 +4,10 @@
 
 #include "collector/collect.h"
 #include "collector/ownership.h"
+#include "collector/pending.h"
 #include "store/merge.h"
 #include "tests/collector/spooled_run.h"
+#include "util/file.h"
 
 namespace numtrace {
 namespace {
@@ -32,7 +34,7 @@ class Naming : public testing::Test {
 
   static std::vector<uint32_t> op_counts(const std::filesystem::path& name) {
     std::vector<uint32_t> counts;
-    const auto trace = open_trace(name);
+    const auto trace = open_collected(name);
     for (const Process& process : trace->run().processes) {
       EXPECT_TRUE(is_chain(trace->read(counts.size(), 0, process.op_count)));
       counts.push_back(process.op_count);
@@ -60,11 +62,22 @@ TEST_F(Naming, AForcedRunThatWasNotCollectedIsNotMistakenForTheOldTrace) {
   EXPECT_THAT(op_counts(output), testing::ElementsAre(2));
 }
 
+TEST_F(Naming, OpeningATraceLeavesSpoolsAlone) {
+  const auto folder = job(1);
+  const auto spools = folder_entries(folder);
+  for (const auto& name : {output, folder, scratch.path(), scratch / "*.h5"}) {
+    EXPECT_THROW(open_trace(name), TraceError) << name;
+  }
+  EXPECT_THAT(folder_entries(scratch.path()), testing::ElementsAre(folder));
+  EXPECT_EQ(folder_entries(folder), spools);
+  EXPECT_THAT(op_counts(folder), testing::ElementsAre(1));
+}
+
 TEST_F(Naming, NodesAreFoundByTheirSharedName) {
   EXPECT_EQ(collect(node(1)).path, scratch / "run.node1.h5");
   node(0);
   EXPECT_THAT(op_counts(output), testing::ElementsAre(10, 11));
-  EXPECT_TRUE(open_trace(output)->run().finished);
+  EXPECT_TRUE(open_collected(output)->run().finished);
 }
 
 TEST_F(Naming, NodesAreFoundByGlobAndByFolder) {
@@ -76,9 +89,9 @@ TEST_F(Naming, NodesAreFoundByGlobAndByFolder) {
 
 TEST_F(Naming, AMissingNodeLeavesTheRunUnfinished) {
   collect(node(0));
-  EXPECT_FALSE(open_trace(output)->run().finished);
-  EXPECT_EQ(open_trace(output)->run().ending, "left no record of rank 1 of 2");
-  EXPECT_TRUE(open_trace(scratch / "run.node0.h5")->run().finished);
+  EXPECT_FALSE(open_collected(output)->run().finished);
+  EXPECT_EQ(open_collected(output)->run().ending, "left no record of rank 1 of 2");
+  EXPECT_TRUE(open_collected(scratch / "run.node0.h5")->run().finished);
 }
 
 TEST_F(Naming, AForcedJobLeavesNoNodeOfTheOldOne) {
@@ -105,8 +118,8 @@ TEST_F(Naming, NodesThatCountedOtherRestartsEndInOneAttempt) {
   agent("0", {"0", "1"});
   agent("1", {"0", "0"});
   agent("2", {"0"});
-  merge_traces({output}, scratch / "whole.h5", false);
-  const auto trace = open_trace(scratch / "whole.h5");
+  merge_traces(collect_and_locate(output), scratch / "whole.h5", false);
+  const auto trace = open_collected(scratch / "whole.h5");
   std::vector<uint32_t> attempts;
   for (const Process& process : trace->run().processes) attempts.push_back(process.attempt);
   EXPECT_THAT(attempts, testing::ElementsAre(0, 0, 1, 1, 1));
@@ -126,7 +139,7 @@ TEST_F(Naming, SpoolsOfAJobThatMayRunElsewhereStayAndAreReadAgain) {
   spool.add_string("aten::relu");
   spool.add_layout({.dtype = DType::float32}, {}, {});
   append_chain(spool, 2);
-  EXPECT_FALSE(open_trace(output)->run().finished);
+  EXPECT_FALSE(open_collected(output)->run().finished);
   append_chain(spool, 3);
   spool.set_ending({EndingKind::exited, 0});
   EXPECT_THAT(op_counts(output), testing::ElementsAre(5));
@@ -136,7 +149,7 @@ TEST_F(Naming, SpoolsOfAJobThatMayRunElsewhereStayAndAreReadAgain) {
 TEST_F(Naming, UnrelatedTracesAreNotTakenForOneRun) {
   collect(job(1));
   collect(job(2));
-  EXPECT_THAT([&] { open_trace(scratch.path()); },
+  EXPECT_THAT([&] { open_collected(scratch.path()); },
               ThrowsMessage<TraceError>(HasSubstr("both hold rank 0")));
 }
 

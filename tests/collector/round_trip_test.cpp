@@ -12,7 +12,7 @@ namespace {
 
 class RoundTrip : public testing::Test {
  protected:
-  std::unique_ptr<TraceSource> open() { return open_trace(scratch / "run.h5"); }
+  std::unique_ptr<TraceSource> open() { return open_collected(scratch / "run.h5"); }
 
   ScratchFolder scratch;
   SpooledRun run{scratch / "run.h5"};

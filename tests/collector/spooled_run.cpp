@@ -7,6 +7,8 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "collector/pending.h"
+#include "store/read/locate.h"
 #include "trace/outputs.h"
 
 namespace numtrace {
@@ -147,6 +149,10 @@ uint64_t read_everything(TraceSource& trace) {
     }
   }
   return sum;
+}
+
+std::unique_ptr<TraceSource> open_collected(const std::filesystem::path& name) {
+  return open_trace(name, collect_and_locate(name));
 }
 
 }  // namespace numtrace

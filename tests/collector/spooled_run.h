@@ -59,4 +59,7 @@ void write_bytes(const std::filesystem::path& path, std::string_view bytes);
 // Follows every id, as the analyzer would. Returns a sum of what it found.
 uint64_t read_everything(TraceSource& trace);
 
+// As the command opens a trace.
+std::unique_ptr<TraceSource> open_collected(const std::filesystem::path& name);
+
 }  // namespace numtrace

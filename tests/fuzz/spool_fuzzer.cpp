@@ -36,7 +36,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const SpooledRun run(scratch / "run.h5");
   write_bytes(run.folder() / "0.frames", spool_of_frames({data, data + size}));
   try {
-    read_everything(*open_trace(scratch / "run.h5"));
+    read_everything(*open_collected(scratch / "run.h5"));
   } catch (const TraceError&) {
   }
   return 0;

@@ -1,15 +1,20 @@
-#include "cli/outdated.h"
+#include "cli/traces.h"
 
 #include <algorithm>
 #include <stdexcept>
 
+#include "collector/pending.h"
+#include "collector/publish.h"
 #include "store/read/locate.h"
 
 namespace numtrace {
 
+std::unique_ptr<TraceSource> collect_and_open(const std::string& name) {
+  return open_trace(name, collect_and_locate(name));
+}
+
 void refuse_outdated(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    locate_trace_files(name);  // Collects what belongs to it.
     const auto later = later_recordings(name);
     const auto is_named = [&](const std::filesystem::path& trace) {
       return std::ranges::any_of(names, [&](const std::string& other) {
