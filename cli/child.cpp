@@ -18,9 +18,9 @@ namespace numtrace {
 namespace {
 
 // Slurm and systemd signal a job's processes one after another.
-constexpr std::chrono::milliseconds kSweepTime{50};
+constexpr std::chrono::milliseconds kJobSignalDelay{50};
 
-// Those that stop and continue a job must act on us too, or the shell would not notice.
+// The signals that stop and continue a job must act on us too, or the shell would not notice.
 sigset_t all_but_job_control() {
   sigset_t signals;
   sigfillset(&signals);
@@ -35,7 +35,7 @@ pid_t start_command(const std::vector<std::string>& command, const sigset_t& mas
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
   int error = 0;
   if (child == 0) {
-    std::ignore = witness.take_signals();  // We were not there yet, so these must be passed on.
+    std::ignore = witness.take_signals();  // These predate the command, so pass_on() sends them.
     std::signal(SIGCHLD, on_child);
     pthread_sigmask(SIG_SETMASK, &mask, nullptr);
     execute(command, environment_entries());
@@ -52,7 +52,7 @@ pid_t start_command(const std::vector<std::string>& command, const sigset_t& mas
 }
 
 // When the command closes a pipe, its other end must see that.
-void let_go_of(const std::vector<int>& descriptors) {
+void release_descriptors(const std::vector<int>& descriptors) {
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   for (const int descriptor : descriptors) {
     if (descriptor != STDERR_FILENO) dup2(nothing, descriptor);
@@ -70,7 +70,7 @@ Child::Child(const std::vector<std::string>& command) : awaited_(all_but_job_con
   pthread_sigmask(SIG_BLOCK, &awaited_, &mask);
   witness_.emplace(awaited_, command);
   pid_ = start_command(command, mask, on_child, *witness_);
-  let_go_of(inherited);
+  release_descriptors(inherited);
 }
 
 Child::~Child() {
@@ -86,9 +86,9 @@ void Child::pass_on(const siginfo_t& signal) const {
   // Our own failed writes raise signals too, and the command may signal its parent.
   const bool is_for_command = signal.si_signo != 0 && signal.si_signo != SIGCHLD &&
                               signal.si_pid != getpid() && signal.si_pid != pid_;
-  if (is_for_command) std::this_thread::sleep_for(kSweepTime);
+  if (is_for_command) std::this_thread::sleep_for(kJobSignalDelay);
   sigset_t received = witness_->take_signals();
-  // A command that has made a group of its own might have led this one without us.
+  // A command in another process group misses the signals that were sent to ours.
   if (getpgid(pid_) != getpgrp()) sigemptyset(&received);
   take_pending(received);
   if (is_for_command && sigismember(&received, signal.si_signo) == 0) kill(pid_, signal.si_signo);

@@ -17,7 +17,7 @@ namespace {
 using doctor::Diagnosis;
 using doctor::Health;
 
-constexpr uint64_t kUsualRoom = uint64_t{1} << 30U;
+constexpr uint64_t kUsualDiskSpace = uint64_t{1} << 30U;
 
 class ScratchFolder {
  public:
@@ -59,7 +59,7 @@ Diagnosis check_output_of(const RecordOptions& options) {
   const bool is_folder = std::filesystem::is_directory(output, unreachable);
   return doctor::check_output_folder(
       (is_folder ? output : output.parent_path()).lexically_normal(),
-      options.max_size == UINT64_MAX ? kUsualRoom : options.max_size);
+      options.max_size == UINT64_MAX ? kUsualDiskSpace : options.max_size);
 }
 
 int run_doctor(const Arguments& arguments) {

@@ -10,15 +10,16 @@
 namespace numtrace {
 namespace {
 
-std::string list_numbers(const Fingerprint& print) {
-  std::string text = fmt::format("min {:.6g}  max {:.6g}  norm {:.6g}", print.min, print.max,
-                                 std::sqrt(print.sum_squares));
+std::string list_numbers(const Fingerprint& fingerprint) {
+  std::string text = fmt::format("min {:.6g}  max {:.6g}  norm {:.6g}", fingerprint.min,
+                                 fingerprint.max, std::sqrt(fingerprint.sum_squares));
   for (const auto& [count, name] :
-       {std::pair(print.nan_count, "NaN"), std::pair(print.pos_inf_count, "+inf"),
-        std::pair(print.neg_inf_count, "-inf"), std::pair(print.mask_count, "masked")}) {
+       {std::pair(fingerprint.nan_count, "NaN"), std::pair(fingerprint.pos_inf_count, "+inf"),
+        std::pair(fingerprint.neg_inf_count, "-inf"),
+        std::pair(fingerprint.mask_count, "masked")}) {
     if (count != 0) text += fmt::format("  {} {}", count, name);
   }
-  return text + fmt::format("  hash {:016x}", print.hash);
+  return text + fmt::format("  hash {:016x}", fingerprint.hash);
 }
 
 std::string list_value(const Process& process, const Window& window, const Value& value) {

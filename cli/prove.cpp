@@ -34,7 +34,7 @@ void check_prove_flags(const Arguments& arguments) {
   if (const auto json = arguments.value("json")) check_report_path(*json);
 }
 
-// The flags that `record` has too are read as it reads them.
+// Parses --steps and --max-snapshot-size with the code that `record` uses for them.
 uint64_t snapshot_budget(const Arguments& arguments) {
   constexpr uint64_t kDefaultBudget = uint64_t{8} << 30U;
   RecordOptions options{.max_snapshot_size = kDefaultBudget};
@@ -103,15 +103,15 @@ Both<Command> approved_commands(const Arguments& arguments, const Both<TraceSour
   return commands;
 }
 
-void set_up(Workshop& workshop, const Arguments& arguments) {
-  if (common_fact(workshop.traces[0]->run(), "option.samples") !=
-      common_fact(workshop.traces[1]->run(), "option.samples")) {
+void set_up(Rerunner& rerunner, const Arguments& arguments) {
+  if (common_manifest_value(rerunner.traces[0]->run(), "option.samples") !=
+      common_manifest_value(rerunner.traces[1]->run(), "option.samples")) {
     throw std::runtime_error(
         "runs with different batch sizes cannot be given each other's tensors");
   }
-  workshop.folder = choose_proof_folder(arguments);
-  workshop.commands = approved_commands(arguments, workshop.traces);
-  std::filesystem::create_directories(workshop.folder);
+  rerunner.folder = choose_proof_folder(arguments);
+  rerunner.commands = approved_commands(arguments, rerunner.traces);
+  std::filesystem::create_directories(rerunner.folder);
 }
 
 int print_proof(const Result& result, const Arguments& arguments) {
@@ -123,16 +123,16 @@ int print_proof(const Result& result, const Arguments& arguments) {
 int run_prove(const Arguments& arguments) {
   check_prove_flags(arguments);
   const uint64_t number = arguments.number("finding").value_or(1);
-  Workshop workshop{.steps = arguments.value("steps").value_or(""),
+  Rerunner rerunner{.steps = arguments.value("steps").value_or(""),
                     .max_snapshot_size = snapshot_budget(arguments),
                     .announce = notify};
   const auto a = collect_and_open(arguments.operands[0]);
   const auto b = collect_and_open(arguments.operands[1]);
   refuse_outdated(arguments.operands);
-  workshop.traces = {a.get(), b.get()};
+  rerunner.traces = {a.get(), b.get()};
   if (arguments.has("lockstep")) {
-    set_up(workshop, arguments);
-    return print_proof(run_in_lockstep(workshop), arguments);
+    set_up(rerunner, arguments);
+    return print_proof(run_in_lockstep(rerunner), arguments);
   }
 
   Result result = compare(*a, *b, {.threads = std::thread::hardware_concurrency()});
@@ -144,8 +144,8 @@ int run_prove(const Arguments& arguments) {
     throw std::invalid_argument(
         fmt::format("there is no finding {}: diff lists {}", number, result.findings.size()));
   }
-  set_up(workshop, arguments);
-  const bool repeats = prove(workshop, result, number - 1);
+  set_up(rerunner, arguments);
+  const bool repeats = prove(rerunner, result, number - 1);
   const int status = print_proof(result, arguments);
   return repeats ? status : kExitError;
 }

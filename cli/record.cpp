@@ -22,7 +22,7 @@ namespace numtrace {
 namespace {
 
 // For processes that the command leaves behind, as a killed launcher does its workers.
-constexpr std::chrono::seconds kStragglerPatience{3};
+constexpr std::chrono::seconds kStragglerTimeout{3};
 
 void export_variables(const Variables& variables) {
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
@@ -58,7 +58,7 @@ Ending run_command(const std::filesystem::path& folder, const LaunchDescription&
   } catch (const std::runtime_error& error) {
     notify(error.what());
   }
-  const Ending ending = child->wait(kHeartbeatInterval, [&] { watch_over(folder); });
+  const Ending ending = child->wait(kHeartbeatInterval, [&] { heartbeat_and_check_disk(folder); });
   spool->set_ending(ending);
   return ending;
 }
@@ -66,7 +66,7 @@ Ending run_command(const std::filesystem::path& folder, const LaunchDescription&
 void write_trace(const std::filesystem::path& folder) {
   // When a container's first process ends, so do all others, a collector too.
   const bool is_last_chance = getpid() == 1 && std::filesystem::exists(folder);
-  if (wait_for_launch(folder, kStragglerPatience) || is_last_chance) {
+  if (wait_for_launch(folder, kStragglerTimeout) || is_last_chance) {
     announce_trace(collect(folder));
   } else if (std::filesystem::exists(folder)) {
     collect_in_background(folder);

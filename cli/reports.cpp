@@ -92,7 +92,7 @@ int Reports::write(const Result& result) const {
   if (const auto path = arguments_.value("junit")) write_file(*path, junit_report(result, status));
   if (const auto path = arguments_.value("markdown"))
     write_file(*path, markdown_report(result, status));
-  // Last, so that a program that finds it can count on the others.
+  // Written last, so that a program that finds this report can count on the others.
   if (const auto path = arguments_.value("json")) write_file(*path, json_report(result));
   return status;
 }

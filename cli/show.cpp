@@ -38,10 +38,10 @@ void for_each_operator(TraceSource& trace,
 }
 
 // The earliest operator that put out a kind of number: by step, and then by place in its process.
-class FirstSighting {
+class FirstOccurrence {
  public:
   using Test = bool (*)(const Fingerprint&);
-  explicit FirstSighting(Test test) : test_(test) {}
+  explicit FirstOccurrence(Test test) : test_(test) {}
 
   void consider(const ListedOperator& listed) {
     const std::pair<uint32_t, uint64_t> place(
@@ -71,9 +71,10 @@ struct ShowTotals {
   std::array<uint64_t, 4> by_status{};
   uint64_t launches = 0;
   uint64_t snapshots = 0;
-  FirstSighting nan{[](const Fingerprint& print) { return print.nan_count != 0; }};
-  FirstSighting inf{
-      [](const Fingerprint& print) { return print.pos_inf_count + print.neg_inf_count != 0; }};
+  FirstOccurrence nan{[](const Fingerprint& fingerprint) { return fingerprint.nan_count != 0; }};
+  FirstOccurrence inf{[](const Fingerprint& fingerprint) {
+    return fingerprint.pos_inf_count + fingerprint.neg_inf_count != 0;
+  }};
 
   void add(const ListedOperator& listed) {
     ++by_phase.at(static_cast<size_t>(listed.op.phase));

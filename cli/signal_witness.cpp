@@ -24,7 +24,7 @@ void take_title(const std::vector<std::string>& command) {
   if (!title.empty()) title.copy(program_invocation_name, title.size() - 1);  // Its NUL stays.
 }
 
-[[noreturn]] void bear_witness(int connection, const sigset_t& watched) {
+[[noreturn]] void report_signals(int connection, const sigset_t& watched) {
   for (const int descriptor : open_descriptors()) {
     if (descriptor != connection) close(descriptor);
   }
@@ -43,7 +43,7 @@ SignalWitness::SignalWitness(const sigset_t& watched, const std::vector<std::str
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
   if (pid_ == 0) {
     take_title(command);
-    bear_witness(ends[1], watched);
+    report_signals(ends[1], watched);
   }
   close(ends[1]);
   connection_ = ends[0];

@@ -8,8 +8,8 @@
 
 namespace numtrace {
 
-// A signal does not say whether it was sent to us alone or to the whole job, by a terminal, `kill
-// -- -PGID`, Slurm or systemd. This is an idle process beside the command that is sent the latter.
+// An idle process beside the command. A signal does not say whether it was sent to us alone or to
+// the whole job, as by a terminal, Slurm or systemd. If the witness got it too, so did the command.
 class SignalWitness {
  public:
   // The signals to watch must be blocked. Throws std::system_error.
@@ -18,7 +18,7 @@ class SignalWitness {
   SignalWitness(const SignalWitness&) = delete;
   SignalWitness& operator=(const SignalWitness&) = delete;
 
-  // Those that it has been sent since the last call.
+  // The signals that it has been sent since the last call.
   [[nodiscard]] sigset_t take_signals() const;
 
  private:

@@ -6,8 +6,8 @@
 
 namespace numtrace {
 
-// Sets each spool's attempt. An elastic agent counts only the restarts that its own workers caused,
-// so the others are told by a new worker in an old one's place.
+// Sets each spool's attempt. torchrun's agent counts only the restarts that its own workers caused.
+// Other restarts are recognised by a new worker process with an earlier one's local rank.
 void number_attempts(std::vector<SpoolSummary>& spools);
 
 }  // namespace numtrace

@@ -34,7 +34,7 @@ constexpr std::string_view kPartialExtension = ".partial";
 // How long a program may take to leave after whoever wants its trace thought it had ended.
 constexpr std::chrono::seconds kExitGrace{10};
 
-// Nothing if it cannot be read, which collecting reports.
+// Nothing if the spool cannot be read. collect() reports that later.
 std::optional<SpoolState> state_of(const fs::path& spool) {
   try {
     return SpoolReader(spool).state();
@@ -44,7 +44,7 @@ std::optional<SpoolState> state_of(const fs::path& spool) {
 }
 
 // A launcher that has noted its ending is only waiting for the trace.
-bool keeps_launch_going(const ProcessIdentity& process, const fs::path& folder) {
+bool is_still_running(const ProcessIdentity& process, const fs::path& folder) {
   if (process.pid == getpid() || liveness(process) != Liveness::running) return false;
   const auto launch = state_of(folder / kRunSpoolName);
   return !launch || launch->process != process || !launch->ending.is_known();
@@ -55,7 +55,7 @@ std::optional<ProcessIdentity> running_process(const fs::path& folder) {
   spools.insert(spools.begin(), folder / kRunSpoolName);
   for (const auto& path : spools) {
     const auto state = state_of(path);
-    if (state && keeps_launch_going(state->process, folder)) return state->process;
+    if (state && is_still_running(state->process, folder)) return state->process;
   }
   return std::nullopt;
 }
@@ -91,10 +91,10 @@ std::vector<Process> write_processes(const fs::path& folder, const LaunchSpools&
 
 // Renamed first, so that a collector killed halfway leaves nothing that looks collectable.
 void remove_spool_folder(const fs::path& folder) {
-  const fs::path doomed = folder.string() + ".done";
+  const fs::path renamed = folder.string() + ".done";
   std::error_code error;
-  fs::rename(folder, doomed, error);
-  fs::remove_all(error ? folder : doomed, error);
+  fs::rename(folder, renamed, error);
+  fs::remove_all(error ? folder : renamed, error);
 }
 
 [[noreturn]] void run_in_background(const fs::path& folder, int tell_parent) {
@@ -114,14 +114,14 @@ void remove_spool_folder(const fs::path& folder) {
 
 }  // namespace
 
-bool wait_for_launch(const fs::path& folder, std::optional<milliseconds> patience) {
+bool wait_for_launch(const fs::path& folder, std::optional<milliseconds> timeout) {
   if (!fs::exists(folder)) return false;
   const auto start = steady_clock::now();
   while (const auto process = running_process(folder)) {
-    while (keeps_launch_going(*process, folder)) {
-      if (patience && steady_clock::now() - start > *patience) return false;
+    while (is_still_running(*process, folder)) {
+      if (timeout && steady_clock::now() - start > *timeout) return false;
       if (!fs::exists(folder)) return false;
-      watch_over(folder);
+      heartbeat_and_check_disk(folder);
       std::this_thread::sleep_for(milliseconds(100));
     }
   }
@@ -139,9 +139,9 @@ Run collect(const fs::path& folder) {
       NewTrace trace(folder / (std::to_string(getpid()) + std::string(kPartialExtension)));
       run = describe_run(spools, write_processes(folder, spools, trace));
       trace.finish(run);
-      run.path = publish_trace(trace, folder, part_of_job(spools, run), spools.may_go_on);
+      run.path = publish_trace(trace, folder, part_of_job(spools, run), spools.may_still_run);
     }
-    if (!spools.may_go_on) remove_spool_folder(folder);
+    if (!spools.may_still_run) remove_spool_folder(folder);
     return run;
   } catch (const std::runtime_error& error) {
     throw TraceError("cannot write " + output_of_spool_folder(folder).string() + " (" +

@@ -11,9 +11,9 @@
 namespace numtrace {
 
 // Waits until the launcher and every traced process on this machine have ended. Returns false if
-// `patience` runs out first.
+// `timeout` runs out first.
 bool wait_for_launch(const std::filesystem::path& folder,
-                     std::optional<std::chrono::milliseconds> patience);
+                     std::optional<std::chrono::milliseconds> timeout);
 
 // Writes the trace of a folder that this process owns, and removes the folder unless its job may
 // still be running on another machine. The run that is returned has no tables.

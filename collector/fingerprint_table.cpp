@@ -10,14 +10,14 @@ namespace numtrace {
 namespace {
 
 constexpr size_t kWays = 8;
-constexpr uint64_t kMostSeen = uint64_t{1} << 22U;
+constexpr uint64_t kMaxRemembered = uint64_t{1} << 22U;
 
 }  // namespace
 
 FingerprintTable::FingerprintTable(const hdf5::Handle& process, uint64_t expected)
     : table_(process),
-      seen_(std::min(std::bit_ceil(2 * expected + kWays), kMostSeen)),
-      // Tickets are handed out in order, to values that take room in the spool as well.
+      seen_(std::min(std::bit_ceil(2 * expected + kWays), kMaxRemembered)),
+      // Tickets are consecutive and each has a value in the spool, so a far larger one is damage.
       ticket_limit_(16 * expected + (1U << 20U)) {}
 
 void FingerprintTable::add(uint64_t ticket, const Fingerprint& fingerprint) {

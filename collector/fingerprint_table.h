@@ -7,7 +7,8 @@
 
 namespace numtrace {
 
-// Writes each distinct fingerprint once, and remembers which row a ticket stands for.
+// Writes each distinct fingerprint once. In a spool, a value names its fingerprint by a number, its
+// ticket, because the fingerprint may arrive later. This maps tickets to rows.
 class FingerprintTable {
  public:
   // `expected` is a bound on how many will be added.
@@ -16,7 +17,7 @@ class FingerprintTable {
   void add(uint64_t ticket, const Fingerprint& fingerprint);
   void finish() { table_.finish(); }
 
-  // kNone if the ticket was never redeemed.
+  // kNone if no fingerprint arrived for the ticket.
   [[nodiscard]] FingerprintId row(FingerprintId ticket) const {
     return ticket < rows_.size() ? rows_[ticket] : kNone;
   }

@@ -15,7 +15,7 @@ namespace numtrace {
 namespace {
 
 // A process that died, or found the disk full, before its header was written.
-SpoolSummary summarize_or_stand_in(const std::filesystem::path& path) {
+SpoolSummary summarize_or_note_loss(const std::filesystem::path& path) {
   try {
     return summarize_spool(path);
   } catch (const SpoolError&) {
@@ -37,7 +37,7 @@ std::string explain_emptiness(const std::vector<SpoolSummary>& spools) {
          "loaded (a container or a launcher may have dropped LD_PRELOAD)";
 }
 
-std::optional<uint32_t> node_among_others(const std::vector<SpoolSummary>& spools) {
+std::optional<uint32_t> node_if_job_has_others(const std::vector<SpoolSummary>& spools) {
   if (spools.empty()) return std::nullopt;
   std::set<uint32_t> nodes;
   for (const auto& spool : spools) nodes.insert(manifest_number(spool.manifest, kNodeKey));
@@ -72,15 +72,16 @@ void complete_ending(SpoolSummary& spool, const SpoolSummary& launch) {
 
 LaunchSpools read_launch_spools(const std::filesystem::path& folder) {
   LaunchSpools spools;
-  spools.launch = summarize_or_stand_in(folder / kRunSpoolName);
+  spools.launch = summarize_or_note_loss(folder / kRunSpoolName);
   spools.launch.manifest[std::string(kSpareNameKey)] = spare_output(folder).filename();
   for (const auto& path : list_process_spools(folder)) {
-    SpoolSummary& spool = spools.processes.emplace_back(summarize_or_stand_in(path));
+    SpoolSummary& spool = spools.processes.emplace_back(summarize_or_note_loss(path));
     if (spool.path.empty()) continue;
     complete_ending(spool, spools.launch);
     spools.has_remote_ranks |= spool.manifest.contains(std::string(kRemoteRanksKey));
-    spools.may_go_on |= !spools.launch.state.ending.is_known() && !spool.state.ending.is_known() &&
-                        liveness(spool.state.process) == Liveness::elsewhere;
+    spools.may_still_run |= !spools.launch.state.ending.is_known() &&
+                            !spool.state.ending.is_known() &&
+                            liveness(spool.state.process) == Liveness::elsewhere;
   }
   number_attempts(spools.processes);
   std::ranges::sort(spools.processes, {}, [](const SpoolSummary& spool) {
@@ -88,7 +89,7 @@ LaunchSpools read_launch_spools(const std::filesystem::path& folder) {
                       spool.state.created_ns);
   });
   spools.why_empty = explain_emptiness(spools.processes);
-  spools.node = node_among_others(spools.processes);
+  spools.node = node_if_job_has_others(spools.processes);
   spools.has_unreadable =
       std::erase_if(spools.processes, [](const auto& spool) { return spool.path.empty(); }) != 0;
   std::erase_if(spools.processes,

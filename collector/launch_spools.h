@@ -18,7 +18,7 @@ struct LaunchSpools {
   std::optional<uint32_t> node;         // Set when the job has other nodes, recorded elsewhere.
   bool has_remote_ranks = false;        // Likewise, but the launcher does not number them.
   bool has_unreadable = false;
-  bool may_go_on = false;  // A process on another machine has not been seen to end.
+  bool may_still_run = false;  // A process on another machine has not been seen to end.
 };
 
 LaunchSpools read_launch_spools(const std::filesystem::path& folder);

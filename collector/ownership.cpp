@@ -11,7 +11,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "trace/spool/room.h"
+#include "trace/spool/disk_space.h"
 #include "util/file.h"
 #include "util/process_identity.h"
 #include "util/text.h"
@@ -49,7 +49,7 @@ bool has_heartbeat(const std::filesystem::path& folder) {
   return !is_there || now.seen - last.seen < kHeartbeatTimeout;
 }
 
-bool is_at_work(const ProcessIdentity& owner, const std::filesystem::path& folder) {
+bool is_owner_alive(const ProcessIdentity& owner, const std::filesystem::path& folder) {
   const Liveness state = liveness(owner);
   return state == Liveness::elsewhere ? has_heartbeat(folder) : state == Liveness::running;
 }
@@ -77,7 +77,7 @@ bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent) {
   }
   if (owner == self) return true;
   const bool handed_over = from_parent && owner == identify_process(getppid());
-  if (owner && !handed_over && is_at_work(*owner, folder)) return false;
+  if (owner && !handed_over && is_owner_alive(*owner, folder)) return false;
 
   const int file = open(claim.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0 && (errno == EEXIST || errno == ENOENT)) return false;
@@ -92,9 +92,9 @@ bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent) {
 
 void heartbeat(const std::filesystem::path& folder) { beat_if_due(folder); }
 
-void watch_over(const std::filesystem::path& folder) {
+void heartbeat_and_check_disk(const std::filesystem::path& folder) {
   try {
-    if (beat_if_due(folder)) give_back_room_if_short(folder);
+    if (beat_if_due(folder)) free_spools_if_disk_is_full(folder);
   } catch (const std::filesystem::filesystem_error&) {
     // The job has removed the folder, which collecting reports.
   }

@@ -15,9 +15,9 @@ inline constexpr std::chrono::seconds kHeartbeatInterval{1};
 // Whether this process owns the folder now. With `from_parent`, it may take it from its parent.
 bool claim_spool_folder(const std::filesystem::path& folder, bool from_parent = false);
 
-// Both are cheap enough to call often. The second is for while the job runs: it also keeps the
-// spools out of the job's way.
+// Both tell other machines that the owner is alive, and are cheap enough to call often. The second
+// is for while the job runs: it also frees the spools if the disk is nearly full.
 void heartbeat(const std::filesystem::path& folder);
-void watch_over(const std::filesystem::path& folder);
+void heartbeat_and_check_disk(const std::filesystem::path& folder);
 
 }  // namespace numtrace

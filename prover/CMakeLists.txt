@@ -7,16 +7,16 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS repro.py)
 add_library(numtrace_prover STATIC
   command.cpp
   elements.cpp
+  float64_check.cpp
   lockstep.cpp
   prove.cpp
-  recipe.cpp
-  referee.cpp
   repetition.cpp
+  replay.cpp
   reproducer.cpp
   rerun.cpp
+  rerunner.cpp
   suspect.cpp
   transfer.cpp
-  workshop.cpp
 )
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_sources(numtrace_prover PRIVATE

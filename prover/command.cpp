@@ -16,9 +16,9 @@
 namespace numtrace {
 namespace {
 
-// `python` meant the one of the environment that was active then.
+// A bare name such as `python` or `torchrun` is looked for in the recorded Python environment.
 std::string resolve_program(const Run& run, const std::string& program) {
-  const std::filesystem::path python = common_fact(run, "python.executable");
+  const std::filesystem::path python = common_manifest_value(run, "python.executable");
   const auto sibling = python.parent_path() / program;
   std::error_code ignored;
   const bool is_there = program.find('/') == std::string::npos && python.is_absolute() &&
@@ -28,7 +28,7 @@ std::string resolve_program(const Run& run, const std::string& program) {
 
 }  // namespace
 
-std::string common_fact(const Run& run, const std::string& key) {
+std::string common_manifest_value(const Run& run, const std::string& key) {
   std::optional<std::string> common;
   for (const Process& process : run.processes) {
     if (process.op_count == 0) continue;
@@ -79,7 +79,7 @@ Command recorded_command(const Run& run, const std::string& flag) {
   };
   require(!run.command.empty(), "no command is recorded");
   require(std::ranges::all_of(run.command, is_whole), "secrets were taken out of its command");
-  require(common_fact(run, "node_count").empty(), "the run had several nodes");
+  require(common_manifest_value(run, "node_count").empty(), "the run had several nodes");
 
   Command command{.words = run.command};
   command.words[0] = resolve_program(run, run.command[0]);
@@ -89,10 +89,10 @@ Command recorded_command(const Run& run, const std::string& flag) {
   std::error_code ignored;
   require(std::filesystem::is_directory(command.directory, ignored),
           fmt::format("it ran in '{}', which is no folder here", command.directory.string()));
-  // By our list, not by the trace's: that could name LD_PRELOAD.
+  // Only variables on our own list are taken, since a forged trace could name LD_PRELOAD.
   for (const std::string_view listed : kRecordedVariables) {
     const std::string name(listed);
-    const std::string value = common_fact(run, "env." + name);
+    const std::string value = common_manifest_value(run, "env." + name);
     require(is_whole(value), "a secret was taken out of " + name);
     if (!value.empty() || !environment_variable(name.c_str()).empty()) {
       command.variables[name] = value;
@@ -107,7 +107,7 @@ int run_logged(const Command& command, const std::filesystem::path& log,
                        proof_folder);
 }
 
-std::string last_words(const std::filesystem::path& log) {
+std::string last_log_line(const std::filesystem::path& log) {
   const std::string text = read_file(log);
   std::string_view last;
   for (const std::string_view line : split(text, '\n')) {

@@ -31,9 +31,9 @@ int run_logged(const Command& command, const std::filesystem::path& log,
                const std::filesystem::path& proof_folder);
 
 // The last line of a log that is not numtrace's own.
-std::string last_words(const std::filesystem::path& log);
+std::string last_log_line(const std::filesystem::path& log);
 
-// A fact on which all processes that recorded something agree; otherwise empty.
-std::string common_fact(const Run& run, const std::string& key);
+// The value of `key` in the manifests of all processes with operators. Empty if they disagree.
+std::string common_manifest_value(const Run& run, const std::string& key);
 
 }  // namespace numtrace

@@ -10,9 +10,9 @@
 namespace numtrace {
 namespace {
 
-class LockstepSurvey {
+class LockstepPlanner {
  public:
-  LockstepSurvey(const std::string& steps, std::span<const uint64_t> detours)
+  LockstepPlanner(const std::string& steps, std::span<const uint64_t> detours)
       : steps_(steps.empty() ? NumberSet() : NumberSet::parse(steps)), detours_(detours) {}
 
   void read(const Both<size_t>& /*processes*/, const Checks& checks) {
@@ -59,7 +59,7 @@ class LockstepSurvey {
                                                  const std::vector<bool>& replaced) const {
     if (b.tensors[tensor].is_output) return Action::replace_once_recorded;
     const auto writers = b.writers(tensor);
-    // This input is the first sight of what its writer did.
+    // If a writer's output was not replaced, this input is the first record of that writer's error.
     if (std::ranges::any_of(writers, [&](Index writer) {
           return !replaced[writer] && steps_.contains(b.node_of(writer).op->step);
         })) {
@@ -76,10 +76,10 @@ class LockstepSurvey {
   Both<std::map<std::pair<uint32_t, uint64_t>, OpId>> ids_;  // By rank and address.
 };
 
-// Tells the judge which errors went no further, and how large they were exactly.
-class LockstepMeasure final : public DistanceSource {
+// Tells the judge which tensors were replaced, and gives it exact distances from the snapshots.
+class LockstepDistances final : public DistanceSource {
  public:
-  LockstepMeasure(std::span<const Transfer> transfers, Both<const Rerun*> reruns)
+  LockstepDistances(std::span<const Transfer> transfers, Both<const Rerun*> reruns)
       : reruns_(reruns) {
     for (const Transfer& transfer : transfers) {
       if (transfer.action == Action::replace_once_recorded) {
@@ -112,27 +112,27 @@ class LockstepMeasure final : public DistanceSource {
 
 }  // namespace
 
-Result run_in_lockstep(Workshop& workshop) {
-  const Result recorded = compare(*workshop.traces[0], *workshop.traces[1]);
-  LockstepSurvey survey(workshop.steps, recorded.detours);
-  compare(*workshop.traces[0], *workshop.traces[1],
-          {.on_checks = std::bind_front(&LockstepSurvey::read, &survey)});
-  if (survey.transfers.empty()) {
+Result run_in_lockstep(Rerunner& rerunner) {
+  const Result recorded = compare(*rerunner.traces[0], *rerunner.traces[1]);
+  LockstepPlanner planner(rerunner.steps, recorded.detours);
+  compare(*rerunner.traces[0], *rerunner.traces[1],
+          {.on_checks = std::bind_front(&LockstepPlanner::read, &planner)});
+  if (planner.transfers.empty()) {
     throw std::runtime_error("the traces have no tensors in common" +
-                             (workshop.steps.empty() ? "" : " in steps " + workshop.steps));
+                             (rerunner.steps.empty() ? "" : " in steps " + rerunner.steps));
   }
-  Both<Wishes> wishes;
-  for (const Transfer& transfer : survey.transfers) {
-    wishes[0].add_once(transfer.from);
-    if (transfer.action == Action::replace_once_recorded) wishes[1].add(transfer.to);
+  Both<TensorsToSave> to_save;
+  for (const Transfer& transfer : planner.transfers) {
+    to_save[0].add_unless_duplicate(transfer.from);
+    if (transfer.action == Action::replace_once_recorded) to_save[1].add(transfer.to);
   }
-  const auto a = workshop.rerun_a("to save its tensors", std::move(wishes[0]));
+  const auto a = rerunner.rerun_a("to save its tensors", std::move(to_save[0]));
   // Lockstep changes B's numbers, so a rerun of its own must show that it is still the same
   // program.
-  Repetition repetition = check_repetition(*workshop.traces[0], a->trace(), 'A');
+  Repetition repetition = check_repetition(*rerunner.traces[0], a->trace(), 'A');
   if (repetition.is_close) {
-    const auto plain = workshop.rerun_b("to see that it repeats its trace", {}, {}, *a);
-    repetition = check_repetition(*workshop.traces[1], plain->trace(), 'B');
+    const auto plain = rerunner.rerun_b("to see that it repeats its trace", {}, {}, *a);
+    repetition = check_repetition(*rerunner.traces[1], plain->trace(), 'B');
   }
   if (!repetition.is_close) {
     return {.runs = recorded.runs,
@@ -141,21 +141,21 @@ Result run_in_lockstep(Workshop& workshop) {
             .manifest_differences = recorded.manifest_differences,
             .coverage = recorded.coverage};
   }
-  const auto b = workshop.rerun_b("in lockstep", std::move(wishes[1]), survey.transfers, *a);
+  const auto b = rerunner.rerun_b("in lockstep", std::move(to_save[1]), planner.transfers, *a);
 
-  const LockstepMeasure measure(survey.transfers, {a.get(), b.get()});
+  const LockstepDistances measure(planner.transfers, {a.get(), b.get()});
   Result result = compare(a->trace(), b->trace(), {.distances = &measure});
   result.runs = recorded.runs;
   result.manifest_differences = recorded.manifest_differences;
   result.snapshots.clear();
   result.from_reruns = true;
   for (Finding& finding : result.findings) {
-    survey.restore_ids(finding);
+    planner.restore_ids(finding);
     if (finding.kind == FindingKind::amplified || finding.kind == FindingKind::input) continue;
     finding.proof = {.kernel = true, .own_error = finding.output_error};
   }
-  const size_t refused = b->count_refused(survey.transfers);
-  result.remarks.emplace_back(remark::Lockstep{survey.transfers.size() - refused});
+  const size_t refused = b->count_refused(planner.transfers);
+  result.remarks.emplace_back(remark::Lockstep{planner.transfers.size() - refused});
   if (refused > 0) {
     result.doubts.emplace_back(doubt::NotReplaced{refused});
     if (result.findings.empty()) result.verdict = Verdict::inconclusive;

@@ -18,9 +18,11 @@ Repetition check_repetition(TraceSource& recorded, TraceSource& rerun, char run_
   };
   const Result result = compare(recorded, rerun, {.on_pair = note_first});
   if (result.coverage[0].compared == 0 || result.resize) {
-    return {false,
-            fmt::format("{} does not repeat itself: {}", run_name,
-                        result.doubts.empty() ? headline(result) : sentence(result.doubts[0]))};
+    return {.is_exact = false,
+            .is_close = false,
+            .variation =
+                fmt::format("{} does not repeat itself: {}", run_name,
+                            result.doubts.empty() ? headline(result) : sentence(result.doubts[0]))};
   }
   if (!first) return {};
   const bool is_close =
@@ -35,7 +37,7 @@ Repetition check_repetition(TraceSource& recorded, TraceSource& rerun, char run_
   if (version != result.manifest_differences.end()) {
     variation += fmt::format("; the trace had torch {}, the rerun {}", version->a, version->b);
   }
-  return {is_close, variation};
+  return {.is_exact = false, .is_close = is_close, .variation = variation};
 }
 
 }  // namespace numtrace

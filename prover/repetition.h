@@ -6,9 +6,11 @@
 
 namespace numtrace {
 
+// How well a rerun repeats its trace.
 struct Repetition {
+  bool is_exact = true;   // Every compared tensor has the same bits.
   bool is_close = true;   // Nothing varies beyond rounding.
-  std::string variation;  // A sentence with the first operator that varies, if any does.
+  std::string variation;  // For the report, unless it is exact: the first operator that varies.
 };
 
 Repetition check_repetition(TraceSource& recorded, TraceSource& rerun, char run_name);

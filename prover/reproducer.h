@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-#include "prover/recipe.h"
-#include "prover/workshop.h"
+#include "prover/replay.h"
+#include "prover/rerunner.h"
 
 namespace numtrace {
 
@@ -21,18 +21,18 @@ class Reproducer {
     size_t reference = 0;
     double tolerance = 0;
   };
-  struct Showing {
-    std::optional<bool> shows;
+  struct Trial {
+    std::optional<bool> shows_fault;
     std::string failure;
   };
 
-  Reproducer(Workshop& workshop, std::filesystem::path folder, const Both<Recipe>& recipes,
+  Reproducer(Rerunner& rerunner, std::filesystem::path folder, const Both<Replay>& replays,
              Both<const Rerun*> reruns);
 
   // One run's calls in float64.
   Evaluation evaluate(size_t side);
   // Sets the script up to replay the suspect, and tries it.
-  Showing finish(const Task& task);
+  Trial finish(const Task& task);
   void discard() const;
 
   [[nodiscard]] std::filesystem::path script() const { return folder_ / "repro.py"; }
@@ -41,9 +41,9 @@ class Reproducer {
   void write_region(const std::optional<Task>& task) const;
   int run_script(size_t side, const std::vector<std::string>& arguments, std::string& failure);
 
-  Workshop& workshop_;
+  Rerunner& rerunner_;
   std::filesystem::path folder_;
-  const Both<Recipe>& recipes_;
+  const Both<Replay>& replays_;
   Both<const Rerun*> reruns_;
 };
 

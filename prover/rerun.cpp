@@ -20,20 +20,20 @@ std::string why_not_saved(const Run& run) {
 
 }  // namespace
 
-void Wishes::add(const Endpoint& tensor) {
-  if (stand_ins_.emplace(tensor.address, tensor.address).second) bytes_ += tensor.bytes;
+void TensorsToSave::add(const TensorRef& tensor) {
+  if (saved_as_.emplace(tensor.address, tensor.address).second) bytes_ += tensor.bytes;
 }
 
-void Wishes::add_once(const Endpoint& tensor) {
-  if (stand_ins_.contains(tensor.address)) return;
+void TensorsToSave::add_unless_duplicate(const TensorRef& tensor) {
+  if (saved_as_.contains(tensor.address)) return;
   const auto [first, is_new] =
       by_content_.try_emplace({tensor.address.rank, tensor.hash, tensor.dtype}, tensor.address);
-  stand_ins_.emplace(tensor.address, first->second);
+  saved_as_.emplace(tensor.address, first->second);
   if (is_new) bytes_ += tensor.bytes;
 }
 
-Rerun::Rerun(const std::filesystem::path& path, Wishes wishes)
-    : file_(path), wishes_(std::move(wishes)), trace_(open_trace(path)) {
+Rerun::Rerun(const std::filesystem::path& path, TensorsToSave to_save)
+    : file_(path), to_save_(std::move(to_save)), trace_(open_trace(path)) {
   constexpr OpId kOpsAtOnce = 50'000;
   const std::vector<Process>& processes = trace_->run().processes;
   for (size_t process = 0; process < processes.size(); ++process) {
@@ -66,9 +66,9 @@ void Rerun::index_window(size_t process, const Window& window) {
 }
 
 std::optional<Elements> Rerun::find(const ValueAddress& tensor) const {
-  const auto stand_in = wishes_.stand_ins().find(tensor);
-  if (stand_in == wishes_.stand_ins().end()) return std::nullopt;
-  const auto found = saved_.find(stand_in->second);
+  const auto source = to_save_.saved_as().find(tensor);
+  if (source == to_save_.saved_as().end()) return std::nullopt;
+  const auto found = saved_.find(source->second);
   if (found == saved_.end()) return std::nullopt;
   const Saved& saved = found->second;
   Elements elements{trace_->snapshot(saved.process, saved.snapshot), saved.layout.dtype};
@@ -76,7 +76,7 @@ std::optional<Elements> Rerun::find(const ValueAddress& tensor) const {
   return elements;
 }
 
-Elements Rerun::elements(const Endpoint& tensor) const {
+Elements Rerun::elements(const TensorRef& tensor) const {
   std::optional<Elements> found = find(tensor.address);
   if (!found || found->dtype != tensor.dtype || found->bytes.size() != tensor.bytes) {
     throw std::runtime_error("a rerun did not save a tensor that the trace has: " +

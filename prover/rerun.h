@@ -14,18 +14,18 @@
 namespace numtrace {
 
 // The tensors that a rerun is to save.
-class Wishes {
+class TensorsToSave {
  public:
-  void add(const Endpoint& tensor);
-  // For a run that will repeat itself: of tensors that were equal, one is enough.
-  void add_once(const Endpoint& tensor);
+  void add(const TensorRef& tensor);
+  // Saves one of all the tensors that had the same bits. The rerun must repeat its trace.
+  void add_unless_duplicate(const TensorRef& tensor);
 
-  // Each tensor, with the one that is saved for it.
-  [[nodiscard]] const std::map<ValueAddress, ValueAddress>& stand_ins() const { return stand_ins_; }
+  // For each tensor, the one whose snapshot holds its elements: itself or a duplicate.
+  [[nodiscard]] const std::map<ValueAddress, ValueAddress>& saved_as() const { return saved_as_; }
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
 
  private:
-  std::map<ValueAddress, ValueAddress> stand_ins_;
+  std::map<ValueAddress, ValueAddress> saved_as_;
   std::map<std::tuple<uint32_t, uint64_t, DType>, ValueAddress> by_content_;
   uint64_t bytes_ = 0;
 };
@@ -45,13 +45,13 @@ class ScratchFile {
 // The trace of a rerun. It removes its file.
 class Rerun {
  public:
-  Rerun(const std::filesystem::path& path, Wishes wishes);
+  Rerun(const std::filesystem::path& path, TensorsToSave to_save);
 
   [[nodiscard]] TraceSource& trace() const { return *trace_; }
   // The values that the program saw, also through a conjugate or negative view.
   [[nodiscard]] std::optional<Elements> find(const ValueAddress& tensor) const;
   // Throws std::runtime_error if it was not saved.
-  [[nodiscard]] Elements elements(const Endpoint& tensor) const;
+  [[nodiscard]] Elements elements(const TensorRef& tensor) const;
   // Whether the tensor's operator took the elements that it was to be given.
   [[nodiscard]] bool was_replaced(const ValueAddress& tensor) const;
   [[nodiscard]] size_t count_refused(std::span<const Transfer> transfers) const;
@@ -66,7 +66,7 @@ class Rerun {
   void index_window(size_t process, const Window& window);
 
   ScratchFile file_;
-  Wishes wishes_;
+  TensorsToSave to_save_;
   std::unique_ptr<TraceSource> trace_;
   std::map<ValueAddress, Saved> saved_;
   std::set<std::pair<uint32_t, uint64_t>> substituted_;  // Ranks and operators.

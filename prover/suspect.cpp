@@ -13,9 +13,9 @@ bool lies_in(const Graph& graph, ValueId value) {
          value - graph.window.first_value < graph.tensors.size();
 }
 
-class SuspectSurvey {
+class SuspectFinder {
  public:
-  SuspectSurvey(const Finding& finding, std::span<const uint64_t> detours)
+  SuspectFinder(const Finding& finding, std::span<const uint64_t> detours)
       : finding_(finding), detours_(detours) {}
 
   void read(const Both<size_t>& processes, const Checks& checks) {
@@ -23,7 +23,7 @@ class SuspectSurvey {
     if (processes[1] == finding_.sides[1].process && lies_in(b, finding_.sides[1].output)) {
       describe_first_occurrence(checks);
     }
-    // Drift hides later occurrences from the judge, so they are found by their site.
+    // The first error hides later occurrences from the judge, so they are found by their site.
     for (Index tensor = 0; tensor < b.tensors.size(); ++tensor) {
       if (!std::ranges::binary_search(finding_.sides[1].sites, b.site(tensor))) continue;
       if (const auto transfer = transfer_into(checks, tensor, {}))
@@ -38,7 +38,7 @@ class SuspectSurvey {
   void describe_first_occurrence(const Checks& checks) {
     found = true;
     for (size_t side = 0; side < 2; ++side) {
-      suspect.recipes[side] = recipe_for(*checks.graphs[side], finding_.sides[side], side);
+      suspect.replays[side] = replay_of(*checks.graphs[side], finding_.sides[side], side);
     }
     const Graph& b = *checks.graphs[1];
     for (const Node& node : b.nodes) {
@@ -71,12 +71,12 @@ class SuspectSurvey {
 
 }  // namespace
 
-Suspect survey_suspect(TraceSource& a, TraceSource& b, const Finding& finding,
-                       std::span<const uint64_t> detours) {
-  SuspectSurvey survey(finding, detours);
-  compare(a, b, {.on_checks = std::bind_front(&SuspectSurvey::read, &survey)});
-  if (!survey.found) throw std::runtime_error("the finding has no tensor in run B");
-  return std::move(survey.suspect);
+Suspect find_suspect_tensors(TraceSource& a, TraceSource& b, const Finding& finding,
+                             std::span<const uint64_t> detours) {
+  SuspectFinder finder(finding, detours);
+  compare(a, b, {.on_checks = std::bind_front(&SuspectFinder::read, &finder)});
+  if (!finder.found) throw std::runtime_error("the finding has no tensor in run B");
+  return std::move(finder.suspect);
 }
 
 }  // namespace numtrace

@@ -20,7 +20,7 @@ ValueAddress address_of(const Graph& graph, Index tensor) {
   return address_of(graph.window, graph.words.process().rank, tensor);
 }
 
-Endpoint endpoint_of(const Graph& graph, Index tensor) {
+TensorRef tensor_ref(const Graph& graph, Index tensor) {
   const Tensor& facts = graph.tensors[tensor];
   return {
       .address = address_of(graph, tensor),
@@ -42,7 +42,7 @@ std::optional<Transfer> transfer_into(const Checks& checks, Index tensor,
       !is_convertible(source.dtype, b.tensors[tensor].dtype)) {
     return std::nullopt;
   }
-  return Transfer{endpoint_of(*checks.graphs[0], check->tensor(0)), endpoint_of(b, tensor)};
+  return Transfer{tensor_ref(*checks.graphs[0], check->tensor(0)), tensor_ref(b, tensor)};
 }
 
 }  // namespace numtrace

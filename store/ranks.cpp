@@ -57,8 +57,8 @@ std::optional<uint32_t> missing_rank(const Run& run) {
   for (const Process& process : run.processes) {
     if (process.attempt == last.attempt) present.insert(process.rank);
   }
-  constexpr uint32_t kMostRanks = 1U << 20U;
-  const uint32_t world_size = std::min(manifest_number(last.manifest, kWorldSizeKey), kMostRanks);
+  constexpr uint32_t kMaxRanks = 1U << 20U;
+  const uint32_t world_size = std::min(manifest_number(last.manifest, kWorldSizeKey), kMaxRanks);
   const NumberSet selected = selected_ranks(last);
   for (uint32_t rank = 0; rank < world_size; ++rank) {
     if (selected.contains(rank) && !present.contains(rank)) return rank;

@@ -28,7 +28,7 @@ constexpr Column make_column(const char* name, size_t offset) {
 }
 
 constexpr Column noise(Column column) {
-  column.is_noise = true;
+  column.is_incompressible = true;
   return column;
 }
 

@@ -25,7 +25,7 @@ struct Column {
   size_t size;    // Bytes.
   size_t width;   // Numbers.
   ColumnType type;
-  bool is_noise = false;  // Compressing it would only cost time.
+  bool is_incompressible = false;  // Compressing it would only cost time.
 };
 
 struct Table {

@@ -5,11 +5,11 @@ add_library(numtrace_trace STATIC
   placement.cpp
   rerun_plan.cpp
   selector.cpp
+  spool/disk_space.cpp
   spool/folder.cpp
   spool/format.cpp
   spool/mapped_log.cpp
   spool/reader.cpp
-  spool/room.cpp
   spool/writer.cpp
   view_flags.cpp
 )

@@ -84,7 +84,7 @@ std::span<const OptionSpec> record_option_specs() {
        [](RecordOptions& options, Text value) { options.max_size = parse_byte_size(value); }},
       {"spool-folder", "FOLDER",
        "where records wait until the run ends (default: beside the trace)",
-       [](RecordOptions& /*options*/, Text /*value*/) {}},  // Readers go by its variable too.
+       [](RecordOptions& /*options*/, Text /*value*/) {}},  // spool/folder.cpp reads it.
       {"cuda-buffers", "TYPE",
        "without PyTorch: fingerprint kernels' buffers; TYPE is auto, or that of untyped ones",
        [](RecordOptions& options, Text value) {

@@ -12,8 +12,8 @@
 namespace numtrace {
 namespace {
 
-std::pair<ValueAddress, Action> order_key(const Order& order) {
-  return {order.value, order.action};
+std::pair<ValueAddress, Action> sort_key(const PlannedAction& planned) {
+  return {planned.value, planned.action};
 }
 
 void check_plan_file(bool succeeded, const std::string& path) {
@@ -35,9 +35,9 @@ uint64_t PlanWriter::add_elements(std::span<const std::byte> elements) {
 }
 
 void PlanWriter::finish() {
-  std::ranges::sort(orders_, {}, order_key);
-  const uint64_t count = orders_.size();
-  add_elements(std::as_bytes(std::span(orders_)));
+  std::ranges::sort(actions_, {}, sort_key);
+  const uint64_t count = actions_.size();
+  add_elements(std::as_bytes(std::span(actions_)));
   add_elements(std::as_bytes(std::span(&count, 1)));
   check_plan_file(std::fflush(file_.get()) == 0, path_);
 }
@@ -48,20 +48,21 @@ RerunPlan::RerunPlan(const std::string& path)
   uint64_t count = 0;
   const uint64_t end = std::filesystem::file_size(path) - sizeof count;
   read(std::as_writable_bytes(std::span(&count, 1)), end);
-  if (count > end / sizeof(Order)) throw std::runtime_error(path + " is no plan of a rerun");
-  orders_.resize(count);
-  read(std::as_writable_bytes(std::span(orders_)), end - count * sizeof(Order));
+  if (count > end / sizeof(PlannedAction))
+    throw std::runtime_error(path + " is no plan of a rerun");
+  actions_.resize(count);
+  read(std::as_writable_bytes(std::span(actions_)), end - count * sizeof(PlannedAction));
 }
 
-const Order* RerunPlan::find(const ValueAddress& value, Action action) const {
+const PlannedAction* RerunPlan::find(const ValueAddress& value, Action action) const {
   const std::pair key(value, action);
-  const auto found = std::ranges::lower_bound(orders_, key, {}, order_key);
-  return found != orders_.end() && order_key(*found) == key ? &*found : nullptr;
+  const auto found = std::ranges::lower_bound(actions_, key, {}, sort_key);
+  return found != actions_.end() && sort_key(*found) == key ? &*found : nullptr;
 }
 
-std::vector<std::byte> RerunPlan::elements(const Order& order) const {
-  std::vector<std::byte> bytes(order.bytes);
-  read(bytes, order.offset);
+std::vector<std::byte> RerunPlan::elements(const PlannedAction& planned) const {
+  std::vector<std::byte> bytes(planned.bytes);
+  read(bytes, planned.offset);
   return bytes;
 }
 

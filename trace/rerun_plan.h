@@ -1,7 +1,8 @@
 #pragma once
 
 // What `numtrace prove` asks of a rerun: tensors to save, and tensors to overwrite. The file is
-// the new elements, then the orders, then their count. It lasts for one rerun and is no format.
+// the new elements, then the actions, then their count. It lasts for one rerun, so its layout may
+// change freely.
 
 #include <cstddef>
 #include <cstdint>
@@ -20,7 +21,7 @@ inline constexpr const char* kPlanVariable = "NUMTRACE_PLAN";
 // A file that exists only for programs that `prove` keeps from changing the user's files.
 inline constexpr const char* kSandboxMarker = "/.numtrace-rerun";
 
-// A value, in a way that holds for every rerun of its command.
+// Identifies a value in every rerun of its command.
 struct ValueAddress {
   uint64_t op = 0;  // Operator::address
   uint32_t rank = 0;
@@ -36,7 +37,7 @@ enum class Action : uint8_t {
   replace_once_recorded,  // The trace shows the old ones.
 };
 
-struct Order {
+struct PlannedAction {
   ValueAddress value;
   uint64_t offset = 0;  // Of the new elements in the file, in row-major order.
   uint64_t bytes = 0;
@@ -53,14 +54,14 @@ class PlanWriter {
 
   // Returns their offset.
   uint64_t add_elements(std::span<const std::byte> elements);
-  void add(const Order& order) { orders_.push_back(order); }
+  void add(const PlannedAction& planned) { actions_.push_back(planned); }
   void finish();
 
  private:
   std::string path_;
   File file_;
   uint64_t size_ = 0;
-  std::vector<Order> orders_;
+  std::vector<PlannedAction> actions_;
 };
 
 // Its methods throw std::runtime_error, and may be called from any thread.
@@ -69,14 +70,14 @@ class RerunPlan {
   explicit RerunPlan(const std::string& path);
 
   // Null if there is none.
-  [[nodiscard]] const Order* find(const ValueAddress& value, Action action) const;
-  [[nodiscard]] std::vector<std::byte> elements(const Order& order) const;
+  [[nodiscard]] const PlannedAction* find(const ValueAddress& value, Action action) const;
+  [[nodiscard]] std::vector<std::byte> elements(const PlannedAction& planned) const;
 
  private:
   void read(std::span<std::byte> into, uint64_t offset) const;
 
   File file_;
-  std::vector<Order> orders_;  // By value and action.
+  std::vector<PlannedAction> actions_;  // By value and action.
 };
 
 }  // namespace numtrace

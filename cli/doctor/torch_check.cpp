@@ -12,7 +12,7 @@ constexpr const char* kSmallProgram =
     "1).cpu()";
 
 // Empty if all of it was recorded.
-std::string shortcoming(const Run& run) {
+std::string why_incomplete(const Run& run) {
   if (!run.why_empty.empty()) return run.why_empty;
   for (const Process& process : run.processes) {
     for (const Gap& gap : process.gaps) {
@@ -41,7 +41,7 @@ Diagnosis check_torch(const std::string& python, const std::filesystem::path& sc
   }
   const auto source = collect_and_open(trace);
   const Run& run = source->run();
-  if (const std::string reason = shortcoming(run); !reason.empty()) {
+  if (const std::string reason = why_incomplete(run); !reason.empty()) {
     return {Health::failed, reason,
             "use torch 2.6 or later on CPython 3.10 or later, and the newest numtrace"};
   }

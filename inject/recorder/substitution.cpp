@@ -27,10 +27,10 @@ bool is_private_memory(const void* data) {
   return false;
 }
 
-bool can_take(const OpEvent& event, const Operand& operand, const Order& order) {
+bool can_take(const OpEvent& event, const Operand& operand, const PlannedAction& planned) {
   const TensorLayout& layout = *operand.layout;
   if (operand.data == nullptr || operand.value.reason != 0 || operand.use == Use::arriving ||
-      order.dtype != layout.row.dtype || order.bytes != layout.bytes) {
+      planned.dtype != layout.row.dtype || planned.bytes != layout.bytes) {
     return false;
   }
   // The operators of a CUDA graph's replay are reported after they have run.
@@ -57,9 +57,9 @@ std::vector<Replacement> due_replacements(const RerunPlan& plan, uint32_t rank, 
   std::vector<Replacement> due;
   const std::vector<Operand>& operands = role == Role::input ? event.inputs : event.outputs;
   for (uint32_t position = 0; position < operands.size(); ++position) {
-    const Order* order = plan.find({event.row.address, rank, position, role}, action);
-    if (order != nullptr && can_take(event, operands[position], *order)) {
-      due.push_back({operands[position], *order});
+    const PlannedAction* planned = plan.find({event.row.address, rank, position, role}, action);
+    if (planned != nullptr && can_take(event, operands[position], *planned)) {
+      due.push_back({operands[position], *planned});
       event.row.flags |= kOpSubstituted;
     }
   }
@@ -68,7 +68,7 @@ std::vector<Replacement> due_replacements(const RerunPlan& plan, uint32_t rank, 
 
 bool make_replacement(const RerunPlan& plan, const OpEvent& event, const Replacement& replacement) {
   const Operand& operand = replacement.operand;
-  std::vector<std::byte> elements = plan.elements(replacement.order);
+  std::vector<std::byte> elements = plan.elements(replacement.planned);
   apply_view_flags(operand.layout->row, elements);
   if (!operand.layout->on_host()) return device_reader()->write(event, operand, elements);
   scatter_elements(operand.layout->view(operand.data), elements);

@@ -13,7 +13,7 @@ namespace numtrace {
 
 struct Replacement {
   const Operand& operand;
-  const Order& order;
+  const PlannedAction& planned;
 };
 
 // Those that are ordered for one side of an operator and can be made. If any can, it is flagged.

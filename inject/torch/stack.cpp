@@ -1,6 +1,7 @@
 #include "inject/torch/stack.h"
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 
 #include "util/glob.h"

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kSharedMemory = "/dev/shm";
-// Marks a placeholder for a file. It is a moment of 1981 that every file system can store.
+// The modification time that marks a placeholder: a moment of 1981, which any file system stores.
 constexpr time_t kPlaceholderTime = 357'913'942;
 
 // Its mode is 0 if there is no such file.

@@ -12,7 +12,7 @@
 namespace numtrace::sandbox {
 namespace {
 
-constexpr int kMostLinks = 40;  // As in the kernel.
+constexpr int kMaxLinks = 40;  // As in the kernel.
 
 // `names` holds what is left of a path, last name first.
 void push_names(std::vector<std::string>& names, std::string_view path) {
@@ -83,7 +83,7 @@ Overlay::Place Overlay::resolve(pid_t thread, const std::string& path, bool foll
     place.diverted |= place.entry.layer == Layer::copy;
     if (!S_ISLNK(place.entry.mode) || (names.empty() && !follow)) continue;
 
-    if (++links > kMostLinks) fail(ELOOP);
+    if (++links > kMaxLinks) fail(ELOOP);
     const std::string link = place.entry.layer == Layer::copy ? copies_.path_of(place.path)
                                                               : as_seen_by(thread, place.path);
     const std::string target = std::filesystem::read_symlink(link);

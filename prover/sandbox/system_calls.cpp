@@ -19,8 +19,8 @@ constexpr long kFaccessat2 = 439;
 constexpr long kOpenat2 = 437;
 constexpr long kIoUringSetup = 425;
 constexpr std::array<long, 7> kNewMountCalls{428, 429, 430, 431, 432, 433, 442};
-// Later calls may change files in ways that nobody has taught us. Programs must do without them on
-// older kernels anyway.
+// Newer system calls are refused, since they may change files in ways that the overlay misses.
+// Programs must do without them on older kernels anyway.
 constexpr uint32_t kLastKnownCall = 450;
 
 enum class Flags : uint8_t { none, at, open, link, rename };

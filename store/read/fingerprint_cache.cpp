@@ -22,8 +22,8 @@ bool counts_add_up(const Fingerprint& fingerprint) {
 }  // namespace
 
 void FingerprintCache::attach(Window& window) {
-  // Each use is its row in the high half and its place in the low one: sorted, they visit every
-  // block once.
+  // A use holds the fingerprint's row in its high 32 bits and the user's index in the low ones.
+  // Sorting the uses lets each block be read once.
   std::vector<uint64_t> uses;
   const size_t values = window.values.size();
   const auto reference = [&](size_t place) -> FingerprintId& {

@@ -11,8 +11,8 @@
 
 namespace numtrace {
 
-// One column's dataset. Chunks are unpacked here and not by HDF5, which inflates without a limit,
-// believes a chunk that is too short, and would hold its one lock all the while.
+// One column's dataset. Chunks are unpacked here because HDF5 decompresses without a size limit,
+// accepts a chunk that is too short, and holds its global lock while it works.
 class StoredColumn {
  public:
   StoredColumn(hdf5::Handle dataset, const Column& column, std::string name);

@@ -15,12 +15,12 @@
 namespace numtrace {
 namespace {
 
-constexpr uint64_t kBaseAllowance = uint64_t{64} << 20U;
-constexpr uint64_t kAllowancePerFileByte = 256;
+constexpr uint64_t kBaseMemoryLimit = uint64_t{64} << 20U;
+constexpr uint64_t kMemoryPerFileByte = 256;
 constexpr uint64_t kRowsPerFileByte = 16;
 constexpr uint64_t kLargestInfo = uint64_t{4} << 20U;
 
-// Reads the small tables of all processes against one allowance.
+// Reads the small tables of all processes within one limit on memory and rows.
 class SmallTables {
  public:
   explicit SmallTables(const StoredTrace& trace)
@@ -105,7 +105,7 @@ uint32_t checked_version(const StoredTrace& trace) {
 }  // namespace
 
 uint64_t StoredTrace::max_bytes() const {
-  return kBaseAllowance + kAllowancePerFileByte * file_size;
+  return kBaseMemoryLimit + kMemoryPerFileByte * file_size;
 }
 
 hdf5::Handle StoredTrace::process_group(size_t index) const {

@@ -12,7 +12,7 @@ namespace numtrace {
 namespace {
 
 // Each holds caches, so only about as many stay open as can be in use.
-size_t most_open_readers() { return std::max(std::thread::hardware_concurrency(), 4U); }
+size_t max_open_readers() { return std::max(std::thread::hardware_concurrency(), 4U); }
 
 std::pair<uint32_t, uint32_t> attempt_and_rank(const Process& process) {
   return {process.attempt, process.rank};
@@ -32,7 +32,7 @@ TraceSet::TraceSet(const std::filesystem::path& name,
       run_.processes, [](const Process& process) { return process.op_count == 0; });
   if (!is_empty) run_.why_empty.clear();
   if (is_empty && run_.why_empty.empty()) run_.why_empty = "no operator was recorded";
-  // Whoever names one part's file means only that.
+  // If the user names one part's file, the other parts' ranks are not missing.
   const bool names_a_part = files == std::vector{name} && !part_of_file(name).empty();
   if (run_.finished && !names_a_part) note_missing_rank(run_);
 }
@@ -116,7 +116,7 @@ std::shared_ptr<WindowReader> TraceSet::reader_of(size_t process) {
   if (open != readers_.end()) {
     readers_.splice(readers_.begin(), readers_, open);
   } else {
-    static const size_t most = most_open_readers();
+    static const size_t most = max_open_readers();
     if (readers_.size() >= most) readers_.pop_back();
     readers_.emplace_front(
         process, std::make_shared<WindowReader>(process_group(process), run_.processes[process],

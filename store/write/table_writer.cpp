@@ -20,7 +20,7 @@ hdf5::Handle create_column(const hdf5::Handle& group, const Column& column, hsiz
   const hdf5::Handle creation(H5Pcreate(H5P_DATASET_CREATE), column.name);
   hdf5::check(H5Pset_chunk(creation.id(), rank, chunk.data()), column.name);
   hdf5::check(H5Pset_obj_track_times(creation.id(), false), column.name);
-  if (!column.is_noise) {
+  if (!column.is_incompressible) {
     hdf5::check(H5Pset_shuffle(creation.id()), column.name);
     hdf5::check(H5Pset_deflate(creation.id(), 1), column.name);
   }
@@ -34,7 +34,7 @@ void append_chunk(const hdf5::Handle& dataset, const Column& column, hsize_t fir
                   std::vector<std::byte>& numbers) {
   const std::array<hsize_t, 2> start{first, 0};
   const std::array<hsize_t, 2> sizes{first + count, column.width};
-  hdf5::pack_chunk(numbers, column.size / column.width, !column.is_noise);
+  hdf5::pack_chunk(numbers, column.size / column.width, !column.is_incompressible);
   hdf5::check(H5Dset_extent(dataset.id(), sizes.data()), column.name);
   hdf5::check(
       H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, start.data(), numbers.size(), numbers.data()),
@@ -59,7 +59,7 @@ void ColumnWriter::finish() {
 
 void ColumnWriter::flush() {
   const size_t count = pending_.size() / table_.row_size;
-  // Created this late, a short table gets chunks no longer than itself.
+  // Datasets are created at the first flush, so that a short table gets short chunks.
   if (datasets_.empty()) {
     for (const Column& column : table_.columns) {
       datasets_.push_back(create_column(group_, column, std::max<size_t>(count, 1)));

@@ -20,15 +20,15 @@ constexpr std::string_view kElsewherePrefix = "numtrace-spools-";
 
 std::string chosen_spool_root() { return environment_variable("NUMTRACE_SPOOL_FOLDER"); }
 
-std::filesystem::path root_elsewhere() {
+std::filesystem::path separate_spool_root() {
   std::string root = chosen_spool_root();
   if (root.empty()) root = environment_variable("TMPDIR");
   return std::filesystem::absolute(root.empty() ? "/tmp" : root) /
          (std::string(kElsewherePrefix) + std::to_string(geteuid()));
 }
 
-std::filesystem::path elsewhere(const std::filesystem::path& path) {
-  return root_elsewhere() /
+std::filesystem::path under_spool_root(const std::filesystem::path& path) {
+  return separate_spool_root() /
          std::filesystem::weakly_canonical(std::filesystem::absolute(path)).relative_path();
 }
 
@@ -93,15 +93,15 @@ std::filesystem::path spool_folder_path(const std::filesystem::path& output,
   // If the trace cannot be written either, creating this folder says so before the job runs.
   if (access(trace_folder.c_str(), W_OK) != 0) return beside;
   if (chosen_spool_root().empty() && !refuses_mappings(trace_folder)) return beside;
-  make_own_folder(root_elsewhere());
-  std::filesystem::create_directories(elsewhere(trace_folder));
-  return elsewhere(beside);
+  make_own_folder(separate_spool_root());
+  std::filesystem::create_directories(under_spool_root(trace_folder));
+  return under_spool_root(beside);
 }
 
 std::filesystem::path existing_spool_folder(const std::filesystem::path& output,
                                             const ProcessIdentity& launcher) {
   const auto beside = folder_beside(output, launcher);
-  for (const auto& folder : {beside, elsewhere(beside)}) {
+  for (const auto& folder : {beside, under_spool_root(beside)}) {
     if (is_spool_folder(folder)) return folder;
   }
   return {};
@@ -110,7 +110,7 @@ std::filesystem::path existing_spool_folder(const std::filesystem::path& output,
 std::vector<std::filesystem::path> spool_folders_for(const std::filesystem::path& trace_folder) {
   const std::filesystem::path here = trace_folder.empty() ? "." : trace_folder;
   std::vector<std::filesystem::path> folders;
-  for (const auto& parent : {here, elsewhere(here)}) {
+  for (const auto& parent : {here, under_spool_root(here)}) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(parent, unreadable)) {
       if (!is_spool_folder(entry.path())) continue;

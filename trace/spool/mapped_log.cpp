@@ -53,7 +53,7 @@ std::span<std::byte> map_range(const std::string& path, int flags, uint64_t star
 MappedLog::MappedLog(std::string path, uint64_t byte_budget)
     : path_(std::move(path)),
       byte_budget_(std::min(byte_budget, CheckedNumber::kLargest)),
-      room_(path_, byte_budget != UINT64_MAX),
+      disk_space_(path_, byte_budget != UINT64_MAX),
       header_(new (map_range(path_, O_CREAT | O_EXCL, 0, kSpoolHeaderSize).data()) SpoolHeader) {}
 
 MappedLog::~MappedLog() {
@@ -74,7 +74,7 @@ void MappedLog::move_window(size_t needed) {
   const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
   const uint64_t start = end_ / page * page;
   const uint64_t ahead = std::max(needed, std::clamp(end_ / 4, kSmallestWindow, kLargestWindow));
-  if (end_ > kSpoolHeaderSize) room_.require(end_, ahead);  // The manifest is always written.
+  if (end_ > kSpoolHeaderSize) disk_space_.require(end_, ahead);  // The manifest is always written.
   const auto next = map_range(path_, 0, start, std::min(end_ + ahead, byte_budget_) - start);
   if (!window_.empty()) munmap(window_.data(), window_.size());
   window_ = next;

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "trace/spool/disk_space.h"
 #include "trace/spool/format.h"
-#include "trace/spool/room.h"
 
 namespace numtrace {
 
@@ -35,7 +35,7 @@ class MappedLog {
 
   std::string path_;
   uint64_t byte_budget_;
-  RoomCheck room_;
+  DiskSpaceCheck disk_space_;
   SpoolHeader* header_ = nullptr;
   std::span<std::byte> window_;
   uint64_t window_start_ = 0;

@@ -10,7 +10,7 @@ namespace numtrace {
 namespace {
 
 constexpr size_t kSnapshotChunkSize = size_t{1} << 20U;
-constexpr uint32_t kMostRows = kNone - (1U << 24U);  // Leaves room for one more operator's ids.
+constexpr uint32_t kMaxRows = kNone - (1U << 24U);  // Leaves room for one more operator's ids.
 
 template <typename Row>
 std::span<const std::byte> row_bytes(const Row& row) {
@@ -54,7 +54,7 @@ OriginId SpoolWriter::add_origin(const Origin& origin) {
 }
 
 OpId SpoolWriter::add_operator(const OperatorFrame& frame) {
-  if (std::max({ops_, values_, fingerprint_tickets_}) > kMostRows) {
+  if (std::max({ops_, values_, fingerprint_tickets_}) > kMaxRows) {
     fail("the process has more records than a trace can hold");
   }
   Operator op = frame.op;

@@ -49,7 +49,7 @@ class SpoolWriter {
   // A later value replaces an earlier one.
   void add_manifest(std::string_view key, std::string_view value);
 
-  // Any number of values may share a ticket, which is redeemed once: before or after them.
+  // Any number of values may share a ticket, whose data is added once, before or after them.
   FingerprintId new_fingerprint_ticket() { return fingerprint_tickets_++; }
   void add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
   SnapshotId new_snapshot_ticket() { return snapshot_tickets_++; }

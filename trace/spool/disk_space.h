@@ -1,16 +1,17 @@
 #pragma once
 
-// The disk is the job's. Spools take a small share of it, and give that back if the job runs short.
+// Spools must not fill the disk that the job writes to. They take a small share of the free space,
+// and are emptied if the job runs short.
 
 #include <cstdint>
 #include <filesystem>
 
 namespace numtrace {
 
-class RoomCheck {
+class DiskSpaceCheck {
  public:
-  // With a limit from the user, spools may take half of the free room.
-  RoomCheck(std::filesystem::path spool, bool has_user_limit)
+  // With a limit from the user, spools may take half of the free space.
+  DiskSpaceCheck(std::filesystem::path spool, bool has_user_limit)
       : spool_(std::move(spool)), has_user_limit_(has_user_limit) {}
 
   // Throws std::runtime_error if a spool of `size` bytes may not grow by `more`.
@@ -24,6 +25,6 @@ class RoomCheck {
 };
 
 // Stops the recording and frees its spools, if the disk is about to be full.
-void give_back_room_if_short(const std::filesystem::path& folder);
+void free_spools_if_disk_is_full(const std::filesystem::path& folder);
 
 }  // namespace numtrace

@@ -1,4 +1,4 @@
-#include "trace/spool/room.h"
+#include "trace/spool/disk_space.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -17,11 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kShareOfFreeRoom = 20;  // One in so many bytes.
-// Enough for a spool's manifest, by which the trace can still say whose it was.
+constexpr uint64_t kFreeBytesPerSpoolByte = 20;
+// The start of a spool is never freed: its manifest tells the trace which rank was lost.
 constexpr uint64_t kKeptBytes = uint64_t{64} << 10U;
 
-std::optional<uint64_t> free_room(const fs::path& path) {
+std::optional<uint64_t> free_bytes(const fs::path& path) {
   struct statvfs disk {};
   if (statvfs(path.c_str(), &disk) != 0 || disk.f_blocks == 0) return std::nullopt;
   return uint64_t{disk.f_bavail} * disk.f_frsize;
@@ -51,7 +51,7 @@ uint64_t bytes_of_job(const fs::path& folder) {
   return bytes;
 }
 
-// Only what lies before the last frame's end: the program may still be storing after that.
+// Frees only up to the last whole frame, since the program may still be writing beyond it.
 void free_frames(const fs::path& spool) {
   const uint64_t end = SpoolReader(spool).state().written / kKeptBytes * kKeptBytes;
   const int file = open(spool.c_str(), O_WRONLY | O_CLOEXEC);
@@ -64,27 +64,27 @@ void free_frames(const fs::path& spool) {
 
 }  // namespace
 
-void RoomCheck::require(uint64_t size, uint64_t more) {
-  const auto room = free_room(spool_);
-  if (!room) return;
-  // Counting takes a look at every rank's spool, so it is done ever more rarely.
+void DiskSpaceCheck::require(uint64_t size, uint64_t more) {
+  const auto available = free_bytes(spool_);
+  if (!available) return;
+  // Measuring the job means a stat of every rank's spool, so it waits for growth by an eighth.
   if (size > size_at_count_ + size_at_count_ / 8) {
     size_at_count_ = size;
     job_size_per_byte_ = std::max(1.0, double(bytes_of_job(spool_.parent_path())) / double(size));
   }
   const auto taken = static_cast<uint64_t>(job_size_per_byte_ * double(size));
   constexpr uint64_t kSpare = uint64_t{512} << 10U;  // The trace's own tables need some.
-  if (*room < taken + 2 * more + kSpare) throw std::runtime_error("the disk is nearly full");
-  if (!has_user_limit_ && taken + more > (*room + taken) / kShareOfFreeRoom) {
+  if (*available < taken + 2 * more + kSpare) throw std::runtime_error("the disk is nearly full");
+  if (!has_user_limit_ && taken + more > (*available + taken) / kFreeBytesPerSpoolByte) {
     throw std::runtime_error(
         "the spools have taken their 5% of the free disk; --max-size sets another limit, and "
         "--spool-folder another disk");
   }
 }
 
-void give_back_room_if_short(const fs::path& folder) {
-  const auto room = free_room(folder);
-  if (!room || *room >= bytes_in(folder) / 2) return;
+void free_spools_if_disk_is_full(const fs::path& folder) {
+  const auto available = free_bytes(folder);
+  if (!available || *available >= bytes_in(folder) / 2) return;
   for (const auto& spool : list_process_spools(folder)) {
     try {
       note_failure(spool, "the disk was nearly full, so the spools gave their room to the job");

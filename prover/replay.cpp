@@ -1,4 +1,4 @@
-#include "prover/recipe.h"
+#include "prover/replay.h"
 
 #include <fmt/format.h>
 
@@ -10,10 +10,10 @@ namespace {
 
 using nlohmann::ordered_json;
 
-class RecipeWriter {
+class ReplayWriter {
  public:
-  RecipeWriter(const Graph& graph, const RegionSide& region, size_t side, Recipe& recipe)
-      : graph_(graph), region_(region), side_(side), recipe_(recipe) {}
+  ReplayWriter(const Graph& graph, const RegionSide& region, size_t side, Replay& replay)
+      : graph_(graph), region_(region), side_(side), replay_(replay) {}
 
   ordered_json call(const Operator& op) {
     ordered_json json = {
@@ -73,8 +73,8 @@ class RecipeWriter {
         writers.size() == 1 && graph_.value(tensor).writer_count == 1 && covers(writers[0], tensor);
     if (!is_view && graph_.tensors[tensor].fingerprint != nullptr &&
         graph_.tensors[tensor].count > 0) {
-      json["file"] = data_file(side_, recipe_.data.size());
-      recipe_.data.push_back(endpoint_of(graph_, tensor));
+      json["file"] = data_file(side_, replay_.data.size());
+      replay_.data.push_back(tensor_ref(graph_, tensor));
     }
     return json;
   }
@@ -89,21 +89,21 @@ class RecipeWriter {
   const Graph& graph_;
   const RegionSide& region_;
   size_t side_;
-  Recipe& recipe_;
+  Replay& replay_;
 };
 
-std::string obstacle_in(const Graph& graph, const RegionSide& region, Index result) {
+std::optional<Obstacle> obstacle_in(const Graph& graph, const RegionSide& region, Index result) {
   for (const RegionSide::Member& member : region.members) {
-    if (member.kind == OpKind::fused) return "is generated code";
-    if (member.kind != OpKind::eager) return "is not made of PyTorch operators alone";
+    if (member.kind == OpKind::fused) return Obstacle::generated_code;
+    if (member.kind != OpKind::eager) return Obstacle::foreign_code;
     if ((graph.window.ops[member.id - graph.window.first_op].flags & kOpRandom) != 0) {
-      return "draws random numbers";
+      return Obstacle::random_numbers;
     }
   }
   const auto is_inside = [&](Index writer) { return is_member(region, graph.value(writer).op); };
   const bool computes =
       graph.tensors[result].is_output || std::ranges::any_of(graph.writers(result), is_inside);
-  return computes ? "" : "computes nothing";
+  return computes ? std::nullopt : std::optional(Obstacle::computes_nothing);
 }
 
 }  // namespace
@@ -116,22 +116,22 @@ bool is_member(const RegionSide& region, OpId op) {
   return std::ranges::find(region.members, op, &RegionSide::Member::id) != region.members.end();
 }
 
-Recipe recipe_for(const Graph& graph, const RegionSide& region, size_t side) {
+Replay replay_of(const Graph& graph, const RegionSide& region, size_t side) {
   const Index result = region.output - graph.window.first_value;
-  Recipe recipe{
-      .result = endpoint_of(graph, result),
+  Replay replay{
+      .result = tensor_ref(graph, result),
       .obstacle = obstacle_in(graph, region, result),
       .generated = std::ranges::count(region.members, OpKind::fused, &RegionSide::Member::kind) > 0,
       .calls = region.members.size()};
-  if (!recipe.obstacle.empty()) return recipe;
-  RecipeWriter writer(graph, region, side, recipe);
+  if (replay.obstacle) return replay;
+  ReplayWriter writer(graph, region, side, replay);
   ordered_json json;
   for (const RegionSide::Member& member : region.members) {
     json["calls"].push_back(writer.call(graph.window.ops[member.id - graph.window.first_op]));
   }
   json["result"] = writer.result(result);
-  recipe.json = json.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
-  return recipe;
+  replay.json = json.dump(-1, ' ', false, ordered_json::error_handler_t::replace);
+  return replay;
 }
 
 }  // namespace numtrace
