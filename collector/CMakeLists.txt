@@ -7,6 +7,7 @@ add_library(numtrace_collector STATIC
   pending.cpp
   process_writer.cpp
   publish.cpp
+  signature_tables.cpp
   snapshot_store.cpp
   spool_summary.cpp
 )

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "collector/fingerprint_table.h"
+#include "collector/signature_tables.h"
 #include "collector/snapshot_store.h"
 #include "store/hdf5/objects.h"
 #include "store/info.h"
@@ -83,8 +84,11 @@ class ProcessWriter {
         return origins_.add(frame.take<Origin>());
       case FrameType::fingerprint: {
         const auto ticket = frame.take<uint64_t>();
-        return fingerprints_.add(ticket, frame.take<Fingerprint>());
+        fingerprints_.add(ticket, frame.take<Fingerprint>());
+        return signatures_.take_bands(static_cast<FingerprintId>(ticket), frame);
       }
+      case FrameType::rows:
+        return signatures_.take_rows(frame);
       case FrameType::snapshot:
         return snapshots_.count_chunk(frame);
       case FrameType::gap:
@@ -118,7 +122,6 @@ class ProcessWriter {
     auto op = frame.take<Operator>();
     frame.take_into(op_values_, size_t{op.input_count} + op.output_count);
     frame.take_into(op_launches_, op.launch_count);
-    frame.take_into(op_samples_, counts.samples);
     frame.take_into(op_writers_, counts.writers);
     for (const Value& value : op_values_) {
       if (value.layout >= shapes_.size() ||
@@ -135,7 +138,6 @@ class ProcessWriter {
       launch.op = ops_.next_id();
       launches_.add(launch);
     }
-    add_samples(op.first_value);
     if (segment_) op.step = std::max(op.step, segment_->step);
     if (!segment_ || segment_->step != op.step || segment_->root_calls != op.root_calls) {
       segment_ = Segment{op.step, op.root_calls, ops_.next_id()};
@@ -158,22 +160,13 @@ class ProcessWriter {
     }
     if (value.status == Status::lost) ++process_.lost_value_count;
 
+    const Shape& shape = shapes_[value.layout];
+    signatures_.link(value, shape.dtype, shape.sizes);
     if (value.snapshot != kNone) {
-      const Shape& shape = shapes_[value.layout];
       value.snapshot = snapshots_.assign(value.snapshot, shape.dtype, shape.sizes);
       if (value.snapshot == kNone) ++partial_snapshots_;
     }
     values_.add(value);
-  }
-
-  void add_samples(ValueId first_value) {
-    std::ranges::stable_sort(op_samples_, {}, &Sample::value);
-    for (Sample sample : op_samples_) {
-      sample.fingerprint = fingerprints_.row(sample.fingerprint);
-      if (sample.fingerprint == kNone || sample.value >= op_values_.size()) continue;
-      sample.value += first_value;
-      samples_.add(sample);
-    }
   }
 
   void add_closing_gaps() {
@@ -208,10 +201,11 @@ class ProcessWriter {
     process_.value_count = values_.next_id();
     for (ColumnWriter* table : std::initializer_list<ColumnWriter*>{
              &text_, &strings_, &scopes_, &layouts_, &extents_, &origins_, &ops_, &values_,
-             &writers_, &launches_, &samples_, &segments_, &gaps}) {
+             &writers_, &launches_, &segments_, &gaps}) {
       table->finish();
     }
     fingerprints_.finish();
+    signatures_.finish();
     snapshots_.finish();
     hdf5::write_text(group_, kInfoDataset, encode_info(process_));
   }
@@ -223,6 +217,7 @@ class ProcessWriter {
   Process process_;
 
   FingerprintTable fingerprints_;
+  SignatureTables signatures_{group_, fingerprints_};
   SnapshotStore snapshots_{group_};
   TableWriter<TextByte> text_{group_};
   TableWriter<StringEnd> strings_{group_};
@@ -234,7 +229,6 @@ class ProcessWriter {
   TableWriter<Value> values_{group_};
   TableWriter<Writer> writers_{group_};
   TableWriter<Launch> launches_{group_};
-  TableWriter<Sample> samples_{group_};
   TableWriter<Segment> segments_{group_};
 
   std::vector<Shape> shapes_;
@@ -246,7 +240,6 @@ class ProcessWriter {
   // The current operator's rows, kept to spare allocations.
   std::vector<Value> op_values_;
   std::vector<Launch> op_launches_;
-  std::vector<Sample> op_samples_;
   std::vector<ValueId> op_writers_;
 };
 

@@ -13,6 +13,7 @@ add_library(numtrace_store STATIC
   ranks.cpp
   read/fingerprint_cache.cpp
   read/locate.cpp
+  read/signature_reader.cpp
   read/stored_column.cpp
   read/stored_trace.cpp
   read/table_reader.cpp

@@ -9,11 +9,13 @@ namespace numtrace {
 namespace {
 
 constexpr size_t kChunkRows = 16384;
+constexpr size_t kSignatureChunkRows = 2048;
 constexpr size_t kFingerprintChunkRows = 512;
 
 template <typename Number>
 constexpr ColumnType column_type() {
-  if (std::is_floating_point_v<Number>) return ColumnType::f64;
+  if (std::is_floating_point_v<Number>)
+    return sizeof(Number) == 4 ? ColumnType::f32 : ColumnType::f64;
   if (std::is_signed_v<Number>) return ColumnType::i64;
   if (sizeof(Number) == 1) return ColumnType::u8;
   if (sizeof(Number) == 2) return ColumnType::u16;
@@ -53,11 +55,14 @@ TABLE(Operator, "operators", kChunkRows, noise(COLUMN(address)), COLUMN(name), C
       COLUMN(launch_count), COLUMN(flags), COLUMN(kind), COLUMN(phase))
 TABLE(Value, "values", kChunkRows, COLUMN(storage), COLUMN(offset), COLUMN(op), COLUMN(name),
       COLUMN(index), COLUMN(layout), COLUMN(fingerprint), COLUMN(snapshot), COLUMN(origin),
-      COLUMN(reason), COLUMN(first_writer), COLUMN(writer_count), COLUMN(role), COLUMN(status))
+      COLUMN(reason), COLUMN(first_row), COLUMN(first_band), COLUMN(first_writer),
+      COLUMN(writer_count), COLUMN(role), COLUMN(status))
 TABLE(Fingerprint, "fingerprints", kFingerprintChunkRows, noise(COLUMN(hash)), COLUMN(count),
       COLUMN(nan_count), COLUMN(pos_inf_count), COLUMN(neg_inf_count), COLUMN(mask_count),
       COLUMN(nonfinite_hash), COLUMN(mask_hash), COLUMN(mask_sum), COLUMN(min), COLUMN(max),
       COLUMN(min_magnitude), noise(COLUMN(sum)), noise(COLUMN(sum_squares)), noise(COLUMN(sketch)))
+TABLE(RowSignature, "rows", kSignatureChunkRows, noise(COLUMN(norm)), noise(COLUMN(projections)))
+TABLE(Band, "bands", kSignatureChunkRows, noise(COLUMN(norm)), noise(COLUMN(projections)))
 TABLE(Layout, "layouts", kChunkRows, COLUMN(first_extent), COLUMN(rank), COLUMN(dtype),
       COLUMN(device_type), COLUMN(device_index), COLUMN(flags))
 TABLE(Scope, "scopes", kChunkRows, COLUMN(module), COLUMN(module_class), COLUMN(file), COLUMN(line),
@@ -81,8 +86,8 @@ TABLE(SnapshotSize, "snapshot_sizes", kChunkRows, COLUMN(bytes))
 #undef COLUMN
 
 int64_t native_type(ColumnType type) {
-  const std::array types{H5T_NATIVE_UINT8,  H5T_NATIVE_UINT16, H5T_NATIVE_UINT32,
-                         H5T_NATIVE_UINT64, H5T_NATIVE_INT64,  H5T_NATIVE_DOUBLE};
+  const std::array types{H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64,
+                         H5T_NATIVE_INT64, H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE};
   return types.at(static_cast<size_t>(type));
 }
 

@@ -11,13 +11,13 @@
 namespace numtrace {
 
 // Raised only when older readers would misread a file. New columns and tables need no new version.
-inline constexpr int64_t kFormatVersion = 1;
+inline constexpr int64_t kFormatVersion = 2;
 inline constexpr const char* kVersionAttribute = "format_version";
 inline constexpr const char* kInfoDataset = "info";
 inline constexpr const char* kProcessesGroup = "processes";
 inline constexpr const char* kSnapshotsGroup = "snapshots";
 
-enum class ColumnType : uint8_t { u8, u16, u32, u64, i64, f64 };
+enum class ColumnType : uint8_t { u8, u16, u32, u64, i64, f32, f64 };
 
 struct Column {
   const char* name;

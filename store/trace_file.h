@@ -13,7 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "trace/fingerprint/fingerprint.h"
+#include "store/stored.h"
+#include "trace/fingerprint/rows.h"
 #include "trace/records.h"
 
 namespace numtrace {
@@ -82,6 +83,12 @@ struct Window {
   std::vector<Launch> launches;
   std::vector<Sample> samples;
   std::vector<Fingerprint> fingerprints;
+  std::shared_ptr<const Stored<RowSignature>::Source> row_source;
+  std::shared_ptr<const Stored<Band>::Source> band_source;
+
+  // All of a value's rows or bands, or none. For tensors of up to 32 scalars, see rows_of_whole.
+  [[nodiscard]] Stored<RowSignature> rows(const Process& process, const Value& value) const;
+  [[nodiscard]] Stored<Band> bands(const Process& process, const Value& value) const;
 };
 
 inline constexpr uint8_t kManyReaders = UINT8_MAX;

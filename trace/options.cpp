@@ -41,6 +41,16 @@ uint32_t parse_batch_size(std::string_view text) {
   return static_cast<uint32_t>(size);
 }
 
+uint32_t parse_row_limit(std::string_view text) {
+  constexpr uint64_t kLargest = 4194304;
+  const auto limit = parse_unsigned(text);
+  if (!limit || *limit > kLargest) {
+    throw std::invalid_argument("'" + std::string(text) + "' is not a number of rows from 0 to " +
+                                std::to_string(kLargest));
+  }
+  return static_cast<uint32_t>(*limit);
+}
+
 DType parse_element_type(std::string_view text) {
   if (text == "auto") return DType::bytes;
   for (size_t i = 0; i < kDTypeCount; ++i) {
@@ -71,6 +81,8 @@ std::span<const OptionSpec> record_option_specs() {
        [](RecordOptions& options, Text value) { options.steps = NumberSet::parse(value); }},
       {"ranks", "SET", "record only these ranks",
        [](RecordOptions& options, Text value) { options.ranks = NumberSet::parse(value); }},
+      {"rows", "N", "keep each row's signature for tensors of up to N rows, however long the run",
+       [](RecordOptions& options, Text value) { options.rows = parse_row_limit(value); }},
       {"samples", "N", "the batch size, to compare with a run that has another",
        [](RecordOptions& options, Text value) { options.samples = parse_batch_size(value); }},
       {"snapshot", "SELECTOR", "save these tensors whole, such as op=addmm,module=blocks.0,step=3",

@@ -20,7 +20,8 @@ struct RecordOptions {
   bool force = false;
   NumberSet steps;
   NumberSet ranks;
-  uint32_t samples = 0;  // The batch size; 0 if it was not given.
+  std::optional<uint32_t> rows;  // Tensors with at most so many keep their rows.
+  uint32_t samples = 0;          // The batch size; 0 if it was not given.
   Selector snapshot;
   uint64_t max_snapshot_size = uint64_t{1} << 30U;  // Bytes, for each process.
   uint64_t max_size = UINT64_MAX;                   // Likewise.

@@ -97,6 +97,9 @@ struct Value {
   SnapshotId snapshot = kNone;
   OriginId origin = kNone;  // Outputs of generated kernels.
   StringId reason = 0;      // Why it was skipped or lost.
+  // In the file only. How many there are follows from the shape; see row_shape and band_count.
+  uint32_t first_row = kNone;
+  uint32_t first_band = kNone;
   // An input's writers are rows of the table `writers`: the outputs whose bytes it holds, newest
   // first. There is none for data from outside, or for memory changed where we could not see.
   uint32_t first_writer = 0;
@@ -152,7 +155,7 @@ struct Launch {
   LaunchKind kind = LaunchKind::kernel;
 };
 
-// The fingerprint of one sample's share of a batched value. Rows are ordered by value.
+// In format 1 only: the fingerprint of one sample's share of a batched value. Ordered by value.
 struct Sample {
   ValueId value = 0;
   uint32_t sample = 0;

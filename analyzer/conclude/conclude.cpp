@@ -111,6 +111,7 @@ bool is_incidental(std::string_view key) {
                                         "started",
                                         "run_id",
                                         "command",
+                                        "option.rows",
                                         "option.samples",
                                         "option.out",
                                         "option.snapshot",

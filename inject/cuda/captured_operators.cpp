@@ -29,7 +29,7 @@ class SiteReader final : public DeviceReader {
       replay_.want(sites_[i], answer_to(ticket));
     }
     if (const auto missed = std::ranges::count(served, false)) {
-      report_loss("a graph was captured without the fingerprint of a tensor or a sample", missed);
+      report_loss("a graph was captured without the fingerprint of a tensor", missed);
     }
     if (Recorder* recorder = Recorder::get(); recorder != nullptr && snapshots != 0) {
       recorder->add_gap(GapKind::no_snapshot, "the tensor is inside a CUDA graph", snapshots);

@@ -64,7 +64,8 @@ void Inbox::drain() {
     lock.unlock();
     if (node.empty() || !node.mapped().deliver) continue;
     const Expected& expected = node.mapped();
-    const Fingerprint fingerprint = fp::finish(result.total, expected.scalar, expected.count);
+    const Fingerprint fingerprint =
+        fp::finish(result.total, nullptr, expected.scalar, expected.count);
     expected.deliver(&fingerprint);
   }
   // Which results were overwritten shows only once nothing more is on its way.

@@ -7,7 +7,7 @@ add_library(numtrace_recorder STATIC
   ranges.cpp
   read_budget.cpp
   recorder.cpp
-  samples.cpp
+  row_keeper.cpp
   snapshots.cpp
   step_counter.cpp
   storage.cpp

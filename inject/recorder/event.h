@@ -78,8 +78,6 @@ struct OpEvent {
 
   // Set by the recorder.
   std::vector<ValueId> writers;
-  std::vector<Sample> samples;
-  std::vector<std::vector<int64_t>> sample_sizes;
   bool copies_uninitialised = false;  // An input that it copies holds uninitialised memory.
   bool found_unseen_write = false;    // In memory whose address the program has taken.
 
@@ -90,8 +88,6 @@ struct OpEvent {
     outputs.clear();
     launches.clear();
     writers.clear();
-    samples.clear();
-    sample_sizes.clear();
     device = -1;
     stream = nullptr;
     copies_uninitialised = found_unseen_write = false;

@@ -57,7 +57,9 @@ bool Region::may_overlap(const Region& other) const {
 
 TensorLayout::TensorLayout(const Layout& layout, std::span<const int64_t> sizes,
                            std::span<const int64_t> strides)
-    : row(layout), extents(sizes.begin(), sizes.end()) {
+    : row(layout),
+      extents(sizes.begin(), sizes.end()),
+      row_shape(numtrace::row_shape(layout.dtype, sizes)) {
   extents.insert(extents.end(), strides.begin(), strides.end());
   const uint64_t element = dtype_info(row.dtype).size;
   bytes = std::accumulate(sizes.begin(), sizes.end(), element, std::multiplies<>());

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "trace/fingerprint/fingerprint.h"
+#include "trace/fingerprint/rows.h"
 #include "trace/records.h"
 
 namespace numtrace {
@@ -46,6 +46,7 @@ struct TensorLayout {
   uint64_t bytes = 0;            // Of the elements, were they contiguous.
   uint64_t order = 0;            // Equal for layouts that visit the same bytes in the same order.
   Region region;
+  RowShape row_shape;
 };
 
 // A hash of some bytes spread over a host tensor: of all of them, if it is small and has no holes.

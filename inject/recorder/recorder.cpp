@@ -41,8 +41,8 @@ Recorder::Recorder(JoinedRun run)
     : run_(std::move(run)),
       spool_(*run_.spool),
       tables_(spool_),
-      reader_(spool_, tables_),
-      samples_(spool_, run_.options.samples),
+      rows_(spool_, run_.options),
+      reader_(spool_, tables_, rows_),
       substituter_(*this),
       snapshots_(run_, tables_, substituter_.plan()),
       steps_(StepCounter::get()) {
@@ -171,7 +171,7 @@ void Recorder::record_inputs(OpEvent& event, std::vector<DeviceRead>& reads) {
   if (event.found_unseen_write && !std::exchange(declared_unseen_write_, true)) {
     write_gap(GapKind::untraced, "code that is not observed wrote a tensor through data_ptr()", 1);
   }
-  take_samples_and_snapshots(event, Role::input, reads);
+  take_snapshots(event, Role::input, reads);
 }
 
 OpId Recorder::record_outputs(OpEvent& event, std::vector<DeviceRead>& reads) {
@@ -186,7 +186,7 @@ OpId Recorder::record_outputs(OpEvent& event, std::vector<DeviceRead>& reads) {
       ++id;
     }
   }
-  take_samples_and_snapshots(event, Role::output, reads);
+  take_snapshots(event, Role::output, reads);
   return write_rows(event);
 }
 
@@ -196,9 +196,7 @@ void Recorder::drop(OpEvent& event) {
 
 OpEvent* Recorder::open_event() { return open_event_of_thread; }
 
-void Recorder::take_samples_and_snapshots(OpEvent& event, Role role,
-                                          std::vector<DeviceRead>& reads) {
-  samples_.take(event, role, reads);
+void Recorder::take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads) {
   if (const uint64_t refused = snapshots_.take(event, role, reads)) {
     write_gap(GapKind::no_snapshot, "--max-snapshot-size is spent", refused);
   }
@@ -227,7 +225,7 @@ OpId Recorder::write_rows(OpEvent& event) {
   values_.clear();
   for (const Operand& input : event.inputs) values_.push_back(input.value);
   for (const Operand& output : event.outputs) values_.push_back(output.value);
-  return spool_.add_operator({row, values_, event.writers, event.launches, event.samples});
+  return spool_.add_operator({row, values_, event.writers, event.launches});
 }
 
 uint64_t Recorder::marks_of_thread() { return mark_count_of_thread; }

@@ -13,7 +13,6 @@
 
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/event.h"
-#include "inject/recorder/samples.h"
 #include "inject/recorder/snapshots.h"
 #include "inject/recorder/step_counter.h"
 #include "inject/recorder/substituter.h"
@@ -97,15 +96,15 @@ class Recorder {
   // These expect the lock to be held.
   void enter_step();
   void write_gap(GapKind kind, std::string_view reason, uint64_t count);
-  void take_samples_and_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
+  void take_snapshots(OpEvent& event, Role role, std::vector<DeviceRead>& reads);
   OpId write_rows(OpEvent& event);
 
   std::mutex mutex_;
   JoinedRun run_;
   SpoolWriter& spool_;
   Tables tables_;
+  RowKeeper rows_;
   ValueReader reader_;
-  Samples samples_;
   Substituter substituter_;
   Snapshots snapshots_;
   StepCounter& steps_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -32,6 +33,7 @@ class Storage {
     uint64_t probe = 0;  // Host memory only, like `hash`.
     uint64_t hash = 0;
     std::shared_ptr<const TensorLayout> layout;
+    std::array<uint32_t, 2> row_widths{};  // The latest at which its rows were kept.
   };
 
   Storage(const void* start, uint64_t size);

@@ -1,5 +1,7 @@
 #include "inject/recorder/value_reader.h"
 
+#include <algorithm>
+
 #include "inject/recorder/epoch.h"
 #include "inject/recorder/read_budget.h"
 
@@ -144,6 +146,11 @@ void ValueReader::read_or_reuse(OpEvent& event, Operand& input, std::vector<Devi
   }
   if (const Storage::Reading* known = reusable_reading(input)) {
     input.value.fingerprint = known->fingerprint;
+    if (lacks_rows(event, input, *known)) {
+      Storage::Reading reading = *known;
+      add_rows(input, reading);
+      input.storage->remember(reading);
+    }
     return;
   }
   Storage& storage = *input.storage;
@@ -174,16 +181,31 @@ Storage::Reading ValueReader::read(const OpEvent& event, const Operand& operand,
     reads.push_back({view, operand.layout->row.device_index, reading.fingerprint});
     return reading;
   }
-  const Fingerprint result = fingerprint(view, event.host_threads);
+  const BandedFingerprint result = fingerprint(view, event.host_threads);
   reading.hash = result.hash;
   reading.probe = probe_bytes(operand.data, *operand.layout);
   if (earlier != nullptr && earlier->hash == result.hash) {
     reading.fingerprint = earlier->fingerprint;
+    reading.row_widths = earlier->row_widths;
   } else {
     reading.fingerprint = spool_.new_fingerprint_ticket();
-    spool_.add_fingerprint(reading.fingerprint, result);
+    spool_.add_fingerprint(reading.fingerprint, result, result.bands());
   }
+  if (lacks_rows(event, operand, reading)) add_rows(operand, reading);
   return reading;
+}
+
+bool ValueReader::lacks_rows(const OpEvent& event, const Operand& operand,
+                             const Storage::Reading& reading) const {
+  const TensorLayout& layout = *operand.layout;
+  return layout.on_host() && std::ranges::count(reading.row_widths, layout.row_shape.width) == 0 &&
+         rows_.keeps(layout, event.row.phase);
+}
+
+void ValueReader::add_rows(const Operand& operand, Storage::Reading& reading) {
+  const TensorLayout& layout = *operand.layout;
+  reading.row_widths = {static_cast<uint32_t>(layout.row_shape.width), reading.row_widths[0]};
+  rows_.sign(layout.view(operand.data), reading.fingerprint, reading.hash);
 }
 
 }  // namespace numtrace

@@ -6,6 +6,7 @@
 
 #include "inject/recorder/device_reader.h"
 #include "inject/recorder/event.h"
+#include "inject/recorder/row_keeper.h"
 #include "inject/recorder/tables.h"
 #include "trace/spool/writer.h"
 
@@ -21,7 +22,8 @@ bool holds_unrecorded_bytes(const Operand& operand, Check check, int threads);
 // storages' accounts of who wrote them. Reads of device memory are appended to `reads`.
 class ValueReader {
  public:
-  ValueReader(SpoolWriter& spool, Tables& tables) : spool_(spool), tables_(tables) {}
+  ValueReader(SpoolWriter& spool, Tables& tables, RowKeeper& rows)
+      : spool_(spool), tables_(tables), rows_(rows) {}
 
   void read_input(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
   void read_output(const OpEvent& event, Operand& output, ValueId id,
@@ -37,9 +39,13 @@ class ValueReader {
   void read_or_reuse(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
   Storage::Reading read(const OpEvent& event, const Operand& operand,
                         std::vector<DeviceRead>& reads, const Storage::Reading* earlier);
+  void add_rows(const Operand& operand, Storage::Reading& reading);
+  [[nodiscard]] bool lacks_rows(const OpEvent& event, const Operand& operand,
+                                const Storage::Reading& reading) const;
 
   SpoolWriter& spool_;
   Tables& tables_;
+  RowKeeper& rows_;
 };
 
 }  // namespace numtrace

@@ -128,6 +128,10 @@ std::vector<std::byte> StoredTrace::read_snapshot(size_t process, SnapshotId sna
 }
 
 TraceError StoredTrace::damaged(const hdf5::Error& error) const {
+  return damaged_trace(path, error);
+}
+
+TraceError damaged_trace(const std::filesystem::path& path, const hdf5::Error& error) {
   return TraceError{path.string() + ": the trace is damaged (" + error.what() + ")"};
 }
 

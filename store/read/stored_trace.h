@@ -26,6 +26,8 @@ struct StoredTrace {
   [[nodiscard]] TraceError damaged(const hdf5::Error& error) const;
 };
 
+TraceError damaged_trace(const std::filesystem::path& path, const hdf5::Error& error);
+
 // Opens the file and reads the run with its small tables. Throws TraceError.
 StoredTrace open_stored_trace(const std::filesystem::path& path, Run& run);
 

@@ -119,8 +119,8 @@ std::shared_ptr<WindowReader> TraceSet::reader_of(size_t process) {
     static const size_t most = max_open_readers();
     if (readers_.size() >= most) readers_.pop_back();
     readers_.emplace_front(
-        process, std::make_shared<WindowReader>(process_group(process), run_.processes[process],
-                                                files_[places_[process].file].max_bytes()));
+        process, std::make_shared<WindowReader>(files_[places_[process].file],
+                                                process_group(process), run_.processes[process]));
   }
   return readers_.front().second;
 }

@@ -6,16 +6,18 @@
 
 namespace numtrace {
 
-WindowReader::WindowReader(const hdf5::Handle& group, const Process& process, uint64_t max_bytes)
+WindowReader::WindowReader(const StoredTrace& trace, const hdf5::Handle& group,
+                           const Process& process)
     : process_(process),
-      max_bytes_(max_bytes),
-      ops_(group, max_bytes),
-      values_(group, max_bytes),
-      writers_(group, max_bytes),
-      launches_(group, max_bytes),
-      samples_(group, max_bytes),
-      fingerprints_(group, max_bytes),
-      snapshots_(TableReader<SnapshotSize>(group, max_bytes).read_all()) {
+      max_bytes_(trace.max_bytes()),
+      ops_(group, max_bytes_),
+      values_(group, max_bytes_),
+      writers_(group, max_bytes_),
+      launches_(group, max_bytes_),
+      samples_(group, max_bytes_),
+      fingerprints_(group, max_bytes_),
+      signatures_(trace, group),
+      snapshots_(TableReader<SnapshotSize>(group, max_bytes_).read_all()) {
   require(ops_.size() == process.op_count, "the count of operators");
   require(values_.size() == process.value_count, "the count of values");
 }
@@ -37,6 +39,7 @@ Window WindowReader::read(OpId begin, OpId end) {
   window.samples = samples_.read(first_sample, first_sample_of(end_value) - first_sample);
   validate_contents(process_, window, snapshots_);
   fingerprints_.attach(window);
+  signatures_.attach(process_, window);
   return window;
 }
 

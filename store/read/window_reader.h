@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "store/read/fingerprint_cache.h"
+#include "store/read/signature_reader.h"
 #include "store/read/table_reader.h"
 
 namespace numtrace {
@@ -12,7 +13,7 @@ namespace numtrace {
 // The large tables of one process, open for reading.
 class WindowReader {
  public:
-  WindowReader(const hdf5::Handle& group, const Process& process, uint64_t max_bytes);
+  WindowReader(const StoredTrace& trace, const hdf5::Handle& group, const Process& process);
 
   // `begin` lies before `end`, and that within the process.
   Window read(OpId begin, OpId end);
@@ -32,6 +33,7 @@ class WindowReader {
   TableReader<Launch> launches_;
   TableReader<Sample> samples_;
   FingerprintCache fingerprints_;
+  SignatureReader signatures_;
   std::vector<SnapshotSize> snapshots_;
 };
 

@@ -96,6 +96,9 @@ TEST(Format1, StaysReadable) {
   EXPECT_EQ(process.scopes[window.ops[0].scope].line, 21U);
   EXPECT_EQ(process.strings[window.launches.at(0).name], "gemm");
   EXPECT_EQ(window.samples.at(0).sample, 3U);
+  EXPECT_EQ(window.fingerprints.at(window.samples[0].fingerprint).sketch[0], 8);
+  EXPECT_TRUE(window.rows(process, window.values.at(1)).empty());
+  EXPECT_TRUE(window.bands(process, window.values[1]).empty());
   EXPECT_EQ(trace->snapshot(0, window.values.at(1).snapshot).size(), 16U);
 }
 

@@ -39,8 +39,6 @@ TEST_F(RoundTrip, EveryTableComesBack) {
   EXPECT_EQ(process.strings[process.scopes[window.ops[0].scope].module], "blocks.0");
   EXPECT_EQ(process.strings[window.values.at(0).reason], "workspace");
   EXPECT_EQ(window.launches.at(0).grid_x, 9U);
-  EXPECT_EQ(window.samples.at(0).value, 5U);
-  EXPECT_EQ(window.fingerprints.at(window.samples[0].fingerprint).sketch[0], 8);
   const Value& output = window.values.at(1);
   const Fingerprint expected = seeded_fingerprint(7);
   EXPECT_TRUE(std::ranges::equal(
@@ -76,7 +74,7 @@ TEST_F(RoundTrip, AFingerprintMayComeLateAndIsLostIfItNeverDoes) {
   const auto spool = run.add_process();
   const std::array values{Value{.fingerprint = spool->new_fingerprint_ticket()},
                           Value{.fingerprint = spool->new_fingerprint_ticket()}};
-  spool->add_operator({{.input_count = 2}, values, {}, {}, {}});
+  spool->add_operator({{.input_count = 2}, values, {}, {}});
   spool->add_fingerprint(values[1].fingerprint, seeded_fingerprint(4));
 
   const auto trace = open();
@@ -94,7 +92,7 @@ TEST_F(RoundTrip, ALargeSnapshotIsKeptAndAPartialOneIsAGap) {
   const LayoutId layout = spool->add_layout({.dtype = DType::float16}, sizes, sizes);
   const Value partial{.layout = layout, .snapshot = 0, .status = Status::skipped};
   const Value whole{.layout = layout, .snapshot = 1, .status = Status::skipped};
-  spool->add_operator({{.input_count = 2}, std::array{partial, whole}, {}, {}, {}});
+  spool->add_operator({{.input_count = 2}, std::array{partial, whole}, {}, {}});
   spool->add_snapshot(0, std::span(bytes).first(100), 0, bytes.size());
   spool->add_snapshot(1, bytes, 0, bytes.size());
 

@@ -76,7 +76,7 @@ void append_chain(SpoolWriter& spool, uint32_t count) {
               .writer_count = static_cast<uint16_t>(id == 0 ? 0 : 1)},
         Value{.fingerprint = spool_fingerprint(spool, id + 1), .role = Role::output}};
     const Operator op{.name = 1, .step = id / 10, .input_count = 1, .output_count = 1};
-    spool.add_operator({op, values, writers, {}, {}});
+    spool.add_operator({op, values, writers, {}});
   }
 }
 
@@ -108,8 +108,6 @@ void append_rich_operator(SpoolWriter& spool) {
                                 .origin = spool.add_origin({.op = 1, .scope = scope}),
                                 .role = Role::output}};
   const std::array launches{Launch{.name = spool.add_string("gemm"), .grid_x = 9}};
-  const std::array samples{
-      Sample{.value = 1, .sample = 3, .fingerprint = spool_fingerprint(spool, 8)}};
   const Operator op{.address = 0xfeed,
                     .name = spool.add_string("fused_0"),
                     .scope = scope,
@@ -119,7 +117,7 @@ void append_rich_operator(SpoolWriter& spool) {
                     .kind = OpKind::fused,
                     .phase = Phase::backward};
   spool.add_gap({.reason = spool.add_string("late"), .kind = GapKind::late_start});
-  spool.add_operator({op, values, {}, launches, samples});
+  spool.add_operator({op, values, {}, launches});
 }
 
 void write_bytes(const std::filesystem::path& path, std::string_view bytes) {
@@ -141,6 +139,8 @@ uint64_t read_everything(TraceSource& trace) {
         sum += process.sizes(process.layouts.at(value.layout)).size();
         if (value.writer_count != 0) sum += window.writers.at(value.first_writer);
         if (value.status == Status::read) sum += window.fingerprints.at(value.fingerprint).count;
+        sum +=
+            window.rows(process, value).load().size() + window.bands(process, value).load().size();
         if (value.snapshot != kNone) sum += trace.snapshot(index, value.snapshot).size();
       }
       for (const Sample& sample : window.samples) {

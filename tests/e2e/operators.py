@@ -2,6 +2,7 @@
 
 import json
 import linecache
+import math
 from types import SimpleNamespace
 
 from traces import NONE, PHASES, read_process
@@ -41,10 +42,6 @@ def read_operators(path, index=0):
         own = values[row.first_value : row.first_value + row.input_count + row.output_count]
         op.inputs, op.outputs = own[: row.input_count], own[row.input_count :]
         op.forward = None if row.forward == NONE else operators[row.forward]
-    for row in process.samples:
-        values[row.value].samples.setdefault(row.dimension, []).append(
-            process.fingerprints[row.fingerprint]
-        )
     operators.process = process
     return operators
 
@@ -71,6 +68,12 @@ def _operator(process, row):
     return _Row(**fields | {"phase": PHASES[row.phase], "kind": KINDS[row.kind]})
 
 
+def _rows(process, row, sizes):
+    if row.first_row == NONE:
+        return []
+    return process.rows[row.first_row : row.first_row + math.prod(sizes[:-1])]
+
+
 def _value(process, row, operators):
     writers = process.writers[row.first_writer : row.first_writer + row.writer_count]
     layout = process.layouts[row.layout]
@@ -89,7 +92,7 @@ def _value(process, row, operators):
         snapshot=process.snapshots.get(row.snapshot),
         writers=[operators[process.values[writer.value].op] for writer in writers],
         origins=origins,
-        samples={},
+        rows=_rows(process, row, [extent.extent for extent in extents[: layout.rank]]),
     )
 
 

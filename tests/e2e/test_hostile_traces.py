@@ -42,8 +42,8 @@ def test_a_file_that_is_no_trace(numtrace, trace, contents, cause):
 
 def test_a_newer_format_and_another_program_s_file(numtrace, trace):
     with h5py.File(trace, "r+") as file:
-        file.attrs["format_version"] = 2
-    assert "format 2 is newer" in refusal(numtrace, trace)
+        file.attrs["format_version"] = 3
+    assert "format 3 is newer" in refusal(numtrace, trace)
     with h5py.File(trace, "w") as file:
         file["weights"] = [1.0]
     assert "not a numtrace trace" in refusal(numtrace, trace)

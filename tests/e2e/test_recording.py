@@ -109,23 +109,13 @@ def test_a_rerun_is_the_same_whatever_fresh_memory_holds(numtrace, torch, ops):
     assert contents(read_operators(rerun)) == contents(ops)
 
 
-def test_samples_are_cut_where_the_batch_may_be(ops):
-    folded = ops.at("folded").named("neg").only.inputs[0]
-    assert {d: [share.sum for share in shares] for d, shares in folded.samples.items()} == {
-        0: [15, 51]
-    }
-    scores = ops.at("argmax").only.inputs[0]
-    assert list(scores.samples) == [1]
-    assert [share.sketch[:3] for share in scores.samples[1]] == [[1, 7, 3], [9, 2, 8.5]]
-
-
 @pytest.mark.parametrize(
     ("choice", "rivals"), [("argmax", [[7, 3], [9, 8.5]]), ("topk", [[3, 1], [8.5, 2]])]
 )
 def test_a_choice_has_the_scores_that_decided_it(ops, choice, rivals):
     top_two = ops.at(choice).only.outputs[-1]
     assert (top_two.name, top_two.sizes) == ("top_two", [2, 2])
-    assert [share.sketch[:2] for share in top_two.samples[0]] == rivals
+    assert top_two.fingerprint.sketch[:4] == [*rivals[0], *rivals[1]]
 
 
 def test_only_operators_that_can_draw_numbers_are_random(ops):

@@ -114,10 +114,11 @@ TEST(Fingerprint, IsPinnedByTheFileFormat) {
   EXPECT_EQ(f.hash, 0xb83e7bedcdaecdaa);
   EXPECT_EQ(f.nonfinite_hash, 0x742b509c7c145edc);
   EXPECT_EQ(f.mask_hash, 0x401db51ae5e105e5);
-  EXPECT_EQ(f.sum, -0x1.8061da3e056f4p+3);
-  EXPECT_EQ(f.sum_squares, 0x1.29084caf06c79p+13);
-  EXPECT_EQ(f.sketch[0], -0x1.0f92da047b341p+3);
-  EXPECT_EQ(f.sketch[31], -0x1.5eb683f4ccafap+4);
+  const double error = kWideSumAccuracy * std::sqrt(f.sum_squares);
+  EXPECT_NEAR(f.sum, -0x1.8061da3e056f4p+3, error);
+  EXPECT_NEAR(f.sum_squares, 0x1.29084caf06c79p+13, kWideSumAccuracy * f.sum_squares);
+  EXPECT_NEAR(f.sketch[0], -0x1.0f92da047b341p+3, error);
+  EXPECT_NEAR(f.sketch[31], -0x1.5eb683f4ccafap+4, error);
 }
 
 constexpr size_t kRows = 128;

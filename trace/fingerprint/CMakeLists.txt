@@ -13,7 +13,7 @@ endfunction()
 
 function(numtrace_add_instruction_set set)
   set(name numtrace_fingerprint_${set})
-  numtrace_add_fingerprint_objects(${name} simd_sums.cpp simd_transpose.cpp)
+  numtrace_add_fingerprint_objects(${name} simd_rows.cpp simd_sums.cpp simd_transpose.cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
   target_compile_options(${name} PRIVATE ${ARGN})
   target_compile_definitions(${name} PRIVATE
@@ -21,7 +21,7 @@ function(numtrace_add_instruction_set set)
 endfunction()
 
 numtrace_add_fingerprint_objects(numtrace_fingerprint
-  definition.cpp fingerprint.cpp reader.cpp reference.cpp strided.cpp)
+  definition.cpp fingerprint.cpp reader.cpp reference.cpp rows.cpp strided.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=skylake)

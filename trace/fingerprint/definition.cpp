@@ -1,9 +1,23 @@
 #include "trace/fingerprint/definition.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
-namespace numtrace::fp {
+namespace numtrace {
+
+uint32_t band_count(DType dtype, uint64_t scalars) {
+  return scalars > fp::kBatchScalars && is_floating(dtype) ? fp::Tree(scalars).bands : 0;
+}
+
+BandRange band_range(uint64_t scalars, uint32_t band) {
+  const fp::Tree tree(scalars);
+  const uint32_t first = tree.first_span(band);
+  const uint32_t end = tree.first_span(band + 1);
+  return {first * tree.span_scalars, std::min(end * tree.span_scalars, scalars) - 1, end - first};
+}
+
+namespace fp {
 namespace {
 
 // Processors disagree on the sign and payload of a NaN.
@@ -27,9 +41,38 @@ void append(Partial& into, const Partial& next) {
   for (uint32_t i = 0; i < kSumCount; ++i) into.sums[i] += next.sums[i];
 }
 
-Fingerprint finish(const Partial& total, DType scalar, uint64_t count) {
+BandSums::BandSums(const Partial& first_span)
+    : total(first_span), projections{band_term(total.sums, 0), band_term(total.sums, 1)} {}
+
+void BandSums::add(const Partial& span) {
+  append(total, span);
+  for (uint32_t k = 0; k < kBandProjections; ++k) projections[k] += band_term(span.sums, k);
+}
+
+Band BandSums::finish() const {
+  return {static_cast<float>(std::sqrt(total.sums[folded_index(kSquareLane)])),
+          {static_cast<float>(projections[0]), static_cast<float>(projections[1])}};
+}
+
+void add_to_row(RowSums& row, DType scalar, uint64_t column, double value) {
+  if (!std::isfinite(value) || value <= mask_limit(scalar)) return;
+  row.projections[column % kRowProjections] += is_negated_column(column) ? -value : value;
+  row.squares += value * value;
+}
+
+RowSignature finish_row(const RowSums& row) {
+  RowSignature result{static_cast<float>(std::sqrt(row.squares)), {}};
+  for (uint32_t k = 0; k < kRowProjections; ++k) {
+    result.projections[k] = static_cast<float>(row.projections[k]);
+  }
+  return result;
+}
+
+BandedFingerprint finish(const Partial& total, const Band* bands, DType scalar, uint64_t count) {
   const Tally& tally = total.tally;
-  Fingerprint result;
+  BandedFingerprint result;
+  result.band_count = bands == nullptr ? 0 : band_count(scalar, count);
+  std::copy_n(bands, result.band_count, result.band_slots);
   result.hash = random_word(tally.hash + mix(count, static_cast<uint64_t>(scalar)));
   result.count = count;
   result.nan_count = tally.nan_count;
@@ -48,4 +91,5 @@ Fingerprint finish(const Partial& total, DType scalar, uint64_t count) {
   return result;
 }
 
-}  // namespace numtrace::fp
+}  // namespace fp
+}  // namespace numtrace

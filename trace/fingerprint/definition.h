@@ -3,21 +3,22 @@
 // The arithmetic that the reference, the SIMD version and the CUDA kernel have in common.
 // All of it is part of the file format: see docs/fingerprint.md.
 
+#include <cmath>
 #include <cstdint>
 
 #include "trace/fingerprint/fingerprint.h"
+#include "trace/fingerprint/rows.h"
 #include "trace/fingerprint/scalar.h"
 
 namespace numtrace::fp {
 
-// The reduction tree: rows make a tile, tiles a span, spans a group, and groups the tensor.
+// The reduction tree: rows make a tile, tiles a span, spans a band, and bands the tensor.
 inline constexpr uint32_t kColumns = kSketchBuckets;
 inline constexpr uint32_t kTileRows = 8;
 inline constexpr uint32_t kTileScalars = kTileRows * kColumns;
 inline constexpr uint32_t kBatchTiles = 32;  // A span is a whole number of batches.
 inline constexpr uint32_t kBatchScalars = kBatchTiles * kTileScalars;
-inline constexpr uint32_t kGroupSpans = 32;
-inline constexpr uint32_t kMaxGroups = 32;
+inline constexpr uint32_t kMaxBandSpans = 32;
 inline constexpr uint32_t kStripColumns = 8;  // A strip of a tile takes its signs from one word.
 
 template <class T>
@@ -36,13 +37,21 @@ NUMTRACE_SHARED constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a
 struct Tree {
   uint64_t span_scalars = kBatchScalars;
   uint32_t spans = 1;
-  uint32_t groups = 1;
+  uint32_t bands = 1;
 
   NUMTRACE_SHARED explicit Tree(uint64_t count) {
     if (count <= kBatchScalars) return;
-    span_scalars *= divide_up(count, uint64_t{kBatchScalars} * kGroupSpans * kMaxGroups);
+    span_scalars *= divide_up(count, uint64_t{kBatchScalars} * kMaxBandSpans * kMaxBands);
     spans = static_cast<uint32_t>(divide_up(count, span_scalars));
-    groups = static_cast<uint32_t>(divide_up(spans, kGroupSpans));
+    bands = lesser(spans, kMaxBands);
+  }
+
+  // Of a band, or of the one that would follow the last.
+  [[nodiscard]] NUMTRACE_SHARED uint32_t first_span(uint32_t band) const {
+    return spans <= kMaxBands ? band : band * spans / kMaxBands;
+  }
+  [[nodiscard]] NUMTRACE_SHARED uint32_t band_of(uint32_t span) const {
+    return spans <= kMaxBands ? span : ((span + 1) * kMaxBands - 1) / spans;
   }
 };
 
@@ -155,16 +164,45 @@ NUMTRACE_SHARED double fold_columns(double* columns) {
 NUMTRACE_SHARED constexpr uint32_t folded_index(uint32_t lane) { return kColumns + lane - 1; }
 inline constexpr uint32_t kSumCount = folded_index(kLaneCount);
 
-// The result for a span, a group or a whole tensor.
+// The result for a span, a band or a whole tensor.
 struct Partial {
   Tally tally;
   double sums[kSumCount];  // The buckets first.
 };
 
+// What a span adds to one of its band's projections.
+NUMTRACE_SHARED double band_term(const double* span_sums, uint32_t projection) {
+  constexpr uint32_t kBuckets = kColumns / kBandProjections;
+  const double squares = span_sums[folded_index(kSquareLane)];
+  if (squares == 0 || squares == infinity()) return 0;
+  double sum = 0;
+  for (uint32_t b = 0; b < kBuckets; ++b) sum += span_sums[projection * kBuckets + b];
+  return sum / sqrt(squares);
+}
+
+// The spans of one band so far.
+struct BandSums {
+  explicit BandSums(const Partial& first_span);
+  void add(const Partial& span);
+  [[nodiscard]] Band finish() const;
+
+  Partial total;
+  double projections[kBandProjections];
+};
+
+struct RowSums {
+  alignas(64) double projections[kRowProjections];
+  double squares;
+};
+
+void add_to_row(RowSums& row, DType scalar, uint64_t column, double value);
+RowSignature finish_row(const RowSums& row);
+
 Partial empty_partial();
 void append(Partial& into, const Partial& next);
 
 // `total.sums` must begin with the scalars themselves if there are at most kSketchBuckets.
-Fingerprint finish(const Partial& total, DType scalar, uint64_t count);
+// `bands` has one for each band of the tree, if the tensor has any.
+BandedFingerprint finish(const Partial& total, const Band* bands, DType scalar, uint64_t count);
 
 }  // namespace numtrace::fp

@@ -22,16 +22,15 @@ class Walk {
   Walk(const InstructionSet& set, const Strided& tensor, uint64_t begin, uint64_t end)
       : reader_(set, tensor, begin, end), set_(set), tensor_(tensor), next_(begin), end_(end) {}
 
-  [[nodiscard]] bool done() const { return next_ == end_; }
-
-  [[gnu::noinline]] Partial next_group(const Tree& tree) {
-    Partial group = next_span(tree);
-    for (uint32_t s = 1; s < kGroupSpans && !done(); ++s) append(group, next_span(tree));
-    return group;
+  [[gnu::noinline]] BandSums next_band(const Tree& tree, uint32_t band) {
+    BandSums sums(next_span(tree));
+    for (uint32_t s = tree.first_span(band) + 1; s < tree.first_span(band + 1); ++s) {
+      sums.add(next_span(tree));
+    }
+    return sums;
   }
 
- private:
-  Partial next_span(const Tree& tree) {
+  [[gnu::noinline]] Partial next_span(const Tree& tree) {
     SpanSums span{{}, empty_tally()};
     const char* data = nullptr;
     for (const uint64_t end = std::min(end_, next_ + tree.span_scalars); next_ < end;) {
@@ -53,6 +52,7 @@ class Walk {
     return result;
   }
 
+ private:
   void store_whole(const char* data, Partial& result) const {
     std::fill_n(result.sums, kColumns, 0.0);
     for (uint64_t i = 0; i < tensor_.count; ++i) {
@@ -67,16 +67,21 @@ class Walk {
   uint64_t end_;
 };
 
-[[gnu::noinline]] Partial sum_groups(const InstructionSet& set, const Strided& tensor,
-                                     const Tree& tree, uint32_t threads) {
-  std::vector<Partial> groups(tree.groups);
+[[gnu::noinline]] BandedFingerprint sum_bands(const InstructionSet& set, const Strided& tensor,
+                                              const Tree& tree, uint32_t threads) {
+  std::vector<Partial> totals(tree.bands);
+  Band bands[kMaxBands];
   const auto work = [&](uint32_t thread) {
     const DefaultFloatMode mode;
-    const uint64_t group_scalars = tree.span_scalars * kGroupSpans;
-    uint32_t group = tree.groups * thread / threads;
-    const uint32_t end = tree.groups * (thread + 1) / threads;
-    Walk walk(set, tensor, group * group_scalars, std::min(tensor.count, end * group_scalars));
-    while (!walk.done()) groups[group++] = walk.next_group(tree);
+    const uint32_t first = tree.bands * thread / threads;
+    const uint32_t end = tree.bands * (thread + 1) / threads;
+    Walk walk(set, tensor, tree.first_span(first) * tree.span_scalars,
+              std::min(tensor.count, tree.first_span(end) * tree.span_scalars));
+    for (uint32_t band = first; band < end; ++band) {
+      const BandSums sums = walk.next_band(tree, band);
+      totals[band] = sums.total;
+      bands[band] = sums.finish();
+    }
   };
   // With both policies, a share for which no thread can be started runs in get().
   std::vector<std::future<void>> shares;
@@ -86,8 +91,8 @@ class Walk {
   work(0);
   for (auto& share : shares) share.get();
   Partial total = empty_partial();
-  for (const Partial& group : groups) append(total, group);
-  return total;
+  for (const Partial& band : totals) append(total, band);
+  return finish(total, bands, tensor.scalar, tensor.count);
 }
 
 }  // namespace
@@ -95,9 +100,9 @@ class Walk {
 std::span<const InstructionSet> instruction_sets() {
 #ifdef __x86_64__
   static constexpr std::array<InstructionSet, 3> kSets{{
-      {"avx512", avx512::add_batch, avx512::transpose},
-      {"avx2", avx2::add_batch, avx2::transpose},
-      {"ssse3", baseline::add_batch, baseline::transpose},
+      {"avx512", avx512::add_batch, avx512::add_row_piece, avx512::transpose},
+      {"avx2", avx2::add_batch, avx2::add_row_piece, avx2::transpose},
+      {"ssse3", baseline::add_batch, baseline::add_row_piece, baseline::transpose},
   }};
   static const size_t kMissing = [] {
     __builtin_cpu_init();
@@ -114,27 +119,28 @@ std::span<const InstructionSet> instruction_sets() {
   return std::span(kSets).subspan(kMissing);
 #else
   static constexpr std::array<InstructionSet, 1> kSets{
-      {{"baseline", baseline::add_batch, baseline::transpose}}};
+      {{"baseline", baseline::add_batch, baseline::add_row_piece, baseline::transpose}}};
   return kSets;
 #endif
 }
 
-Fingerprint fingerprint_with(const InstructionSet& set, const TensorView& tensor, int threads) {
+BandedFingerprint fingerprint_with(const InstructionSet& set, const TensorView& tensor,
+                                   int threads) {
   const DefaultFloatMode mode;
   const Strided strided(tensor);
   const uint64_t count = strided.count;
   const Tree tree(count);
-  if (tree.groups == 1) {
-    return finish(Walk(set, strided, 0, count).next_group(tree), strided.scalar, count);
+  if (tree.spans == 1) {
+    return finish(Walk(set, strided, 0, count).next_span(tree), nullptr, strided.scalar, count);
   }
-  const uint64_t useful = std::clamp<uint64_t>(count / kScalarsPerThread, 1, tree.groups);
+  const uint64_t useful = std::clamp<uint64_t>(count / kScalarsPerThread, 1, tree.bands);
   const auto used = static_cast<uint32_t>(std::min<uint64_t>(std::max(threads, 1), useful));
-  return finish(sum_groups(set, strided, tree, used), strided.scalar, count);
+  return sum_bands(set, strided, tree, used);
 }
 
 }  // namespace fp
 
-Fingerprint fingerprint(const TensorView& tensor, int threads) {
+BandedFingerprint fingerprint(const TensorView& tensor, int threads) {
   const auto sets = fp::instruction_sets();
   if (sets.empty()) return reference_fingerprint(tensor);
   return fp::fingerprint_with(sets.front(), tensor, threads);

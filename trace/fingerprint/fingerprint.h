@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "trace/dtype.h"
+#include "trace/fingerprint/bands.h"
 
 namespace numtrace {
 
@@ -35,6 +37,33 @@ struct Fingerprint {
   [[nodiscard]] bool is_whole() const { return count <= kSketchBuckets; }
 };
 
+// A fingerprint as it is taken. A trace keeps the bands in a table of their own.
+struct BandedFingerprint : Fingerprint {
+  uint32_t band_count;
+  Band band_slots[kMaxBands];
+
+  [[nodiscard]] std::span<const Band> bands() const { return {band_slots, band_count}; }
+};
+
+// Hashes, counts and extremes are the same on every device. Sums repeat on one device, and
+// elsewhere miss their exact values by no more than these fractions: the sketch of the tensor's
+// norm, `sum_squares` and `mask_sum` of themselves, and `sum` of the sum of the magnitudes.
+inline constexpr double kNarrowSumAccuracy = 0x1p-20;  // Floats of 16 bits or fewer.
+inline constexpr double kWideSumAccuracy = 0x1p-40;    // All other types.
+// The same for rows and bands of the wider types, which are rounded to floats. It is a fraction of
+// the row's or band's norm; for a band's projections, of its number of spans.
+inline constexpr double kWideSignatureAccuracy = 0x1p-22;
+
+inline bool is_summed_narrowly(DType dtype) {
+  return is_floating(dtype) && dtype_info(dtype_info(dtype).scalar).size <= 2;
+}
+inline double sum_accuracy(DType dtype) {
+  return is_summed_narrowly(dtype) ? kNarrowSumAccuracy : kWideSumAccuracy;
+}
+inline double signature_accuracy(DType dtype) {
+  return is_summed_narrowly(dtype) ? kNarrowSumAccuracy : kWideSignatureAccuracy;
+}
+
 // Memory that can be read on the host. Sizes and strides count elements.
 struct TensorView {
   const void* data;
@@ -44,10 +73,10 @@ struct TensorView {
   const int64_t* strides;
 };
 
-// The SIMD version. The result does not depend on `threads`, the processor or the rounding mode.
-Fingerprint fingerprint(const TensorView& tensor, int threads = 1);
+// The SIMD version. The result does not depend on `threads`, the strides or the rounding mode.
+BandedFingerprint fingerprint(const TensorView& tensor, int threads = 1);
 
 // The definition, written plainly.
-Fingerprint reference_fingerprint(const TensorView& tensor);
+BandedFingerprint reference_fingerprint(const TensorView& tensor);
 
 }  // namespace numtrace

@@ -11,7 +11,7 @@ namespace numtrace::fp {
 namespace {
 
 constexpr uint32_t kStrips = kColumns / kStripColumns;
-static_assert(kBlockThreads == kLaneCount * kColumns && kMaxGroups <= kGroupSpans);
+static_assert(kBlockThreads == kLaneCount * kColumns && kMaxBands <= kGroupSpans);
 
 struct BlockState {
   union {
@@ -339,7 +339,7 @@ __device__ __forceinline__ void run_job() {
   sum_span(span * tree.span_scalars, lesser(job.count, (span + 1) * tree.span_scalars));
   const uint32_t first = span / kGroupSpans * kGroupSpans;
   if (sum_if_last(job.first_cell + first, lesser(tree.spans - first, kGroupSpans), span - first) &&
-      sum_if_last(job.first_cell + tree.spans, tree.groups, span / kGroupSpans)) {
+      sum_if_last(job.first_cell + tree.spans, group_count(tree), span / kGroupSpans)) {
     publish();
   }
 }

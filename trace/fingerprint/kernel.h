@@ -11,6 +11,7 @@
 namespace numtrace::fp {
 
 inline constexpr uint32_t kBlockThreads = kBatchTiles * kColumns / kStripColumns;
+inline constexpr uint32_t kGroupSpans = 32;
 inline constexpr uint32_t kNoSite = UINT32_MAX;
 
 // One tensor.
@@ -27,9 +28,13 @@ struct Job {
   DType scalar;
 };
 
+NUMTRACE_SHARED uint32_t group_count(const Tree& tree) {
+  return static_cast<uint32_t>(divide_up(tree.spans, kGroupSpans));
+}
+
 // A cell for each span, then one for each group.
 NUMTRACE_SHARED uint32_t cells_needed(const Tree& tree) {
-  return tree.spans == 1 ? 0 : tree.spans + tree.groups;
+  return tree.spans == 1 ? 0 : tree.spans + group_count(tree);
 }
 
 // A slot of the ring. The GPU never waits for the host: it overwrites the oldest slot, and the

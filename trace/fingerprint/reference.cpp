@@ -22,21 +22,39 @@ class Reference {
     for (size_t d = 0; d < tensor.rank; ++d) count_ *= tensor.sizes[d];
   }
 
-  [[nodiscard, gnu::noinline]] Fingerprint compute() const {
+  [[nodiscard, gnu::noinline]] BandedFingerprint compute() const {
     const Tree tree(count_);
+    const auto span_number = [&](uint32_t s) {
+      return span(s * tree.span_scalars, lesser(count_, (s + 1) * tree.span_scalars));
+    };
     Partial total = empty_partial();
-    for (uint32_t first = 0; first < tree.spans; first += kGroupSpans) {
-      Partial group = empty_partial();
-      for (uint32_t s = first; s < lesser(tree.spans, first + kGroupSpans); ++s) {
-        append(group, span(s * tree.span_scalars, lesser(count_, (s + 1) * tree.span_scalars)));
+    Band bands[kMaxBands];
+    for (uint32_t b = 0; b < tree.bands; ++b) {
+      BandSums band(span_number(tree.first_span(b)));
+      for (uint32_t s = tree.first_span(b) + 1; s < tree.first_span(b + 1); ++s) {
+        band.add(span_number(s));
       }
-      append(total, group);
+      bands[b] = band.finish();
+      append(total, band.total);
     }
     total.tally.hash = hash();
     if (count_ <= kSketchBuckets) {
       for (uint32_t i = 0; i < kColumns; ++i) total.sums[i] = i < count_ ? value(i) : 0.0;
     }
-    return finish(total, scalar_, count_);
+    return finish(total, bands, scalar_, count_);
+  }
+
+  [[nodiscard, gnu::noinline]] std::vector<RowSignature> rows() const {
+    const RowShape shape = row_shape(tensor_);
+    std::vector<RowSignature> rows;
+    for (uint64_t row = 0; row < shape.rows; ++row) {
+      RowSums sums{};
+      for (uint64_t column = 0; column < shape.width; ++column) {
+        add_to_row(sums, scalar_, column, value(row * shape.width + column));
+      }
+      rows.push_back(finish_row(sums));
+    }
+    return rows;
   }
 
  private:
@@ -120,7 +138,12 @@ class Reference {
 }  // namespace
 }  // namespace fp
 
-Fingerprint reference_fingerprint(const TensorView& tensor) {
+std::vector<RowSignature> reference_rows(const TensorView& tensor) {
+  const fp::DefaultFloatMode mode;
+  return fp::Reference(tensor).rows();
+}
+
+BandedFingerprint reference_fingerprint(const TensorView& tensor) {
   const fp::DefaultFloatMode mode;
   return fp::Reference(tensor).compute();
 }

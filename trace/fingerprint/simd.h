@@ -37,18 +37,24 @@ struct Transposition {
 struct InstructionSet {
   const char* name;
   void (*add_batch)(const Batch& batch, SpanSums& span);
+  // Columns of a row, the first of which is a multiple of kRowSignPeriod.
+  void (*add_row_piece)(const char* data, uint32_t count, DType scalar, RowSums& row);
   void (*transpose)(const Transposition& matrix);
 };
 
 // Those that this processor has, the fastest first.
 std::span<const InstructionSet> instruction_sets();
 
-Fingerprint fingerprint_with(const InstructionSet& set, const TensorView& tensor, int threads);
+BandedFingerprint fingerprint_with(const InstructionSet& set, const TensorView& tensor,
+                                   int threads);
+void sign_rows_with(const InstructionSet& set, const TensorView& tensor,
+                    std::span<RowSignature> rows);
 
-#define NUMTRACE_DECLARE_LOOPS(set)                   \
-  namespace set {                                     \
-  void add_batch(const Batch& batch, SpanSums& span); \
-  void transpose(const Transposition& matrix);        \
+#define NUMTRACE_DECLARE_LOOPS(set)                                                 \
+  namespace set {                                                                   \
+  void add_batch(const Batch& batch, SpanSums& span);                               \
+  void add_row_piece(const char* data, uint32_t count, DType scalar, RowSums& row); \
+  void transpose(const Transposition& matrix);                                      \
   }
 NUMTRACE_DECLARE_LOOPS(avx512)
 NUMTRACE_DECLARE_LOOPS(avx2)

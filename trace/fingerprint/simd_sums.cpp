@@ -1,22 +1,16 @@
 // Compiled once for each instruction set. The linker could pick any copy of an inline function,
 // also one that this processor cannot run, so use nothing here that is not always inlined.
 
-#include <hwy/highway.h>
-
 #include <cstring>
 #include <type_traits>
 
-#include "trace/fingerprint/simd.h"
+#include "trace/fingerprint/simd_vectors.h"
 
 namespace numtrace::fp::NUMTRACE_SET {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Doubles = hn::CappedTag<double, kStripColumns>;
 using Words = hn::RebindToUnsigned<Doubles>;
 using WordVector = hn::Vec<Words>;
-constexpr uint32_t kWidth = hn::MaxLanes(Doubles());
 constexpr uint32_t kPrefetchBytes = 4096;
 
 // The factors for each byte of sign bits: a load and an exact multiplication beat bit operations.
@@ -97,26 +91,6 @@ HWY_INLINE WordVector hash_tile(const Tile& tile, uint32_t scalar_size) {
     sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(Words(), count - i), mixed));
   }
   return sum;
-}
-
-template <DType kType>
-HWY_INLINE hn::Vec<Doubles> load_values(const char* data, uint32_t index) {
-  const hn::Rebind<float, Doubles> floats;
-  if constexpr (kType == DType::float64) {
-    return hn::LoadU(Doubles(), reinterpret_cast<const double*>(data) + index);
-  } else if constexpr (kType == DType::float32) {
-    return hn::PromoteTo(Doubles(),
-                         hn::LoadU(floats, reinterpret_cast<const float*>(data) + index));
-  } else {
-    using Half = std::conditional_t<kType == DType::float16, hwy::float16_t, hwy::bfloat16_t>;
-    const auto halves =
-        hn::LoadU(hn::Rebind<Half, Doubles>(), reinterpret_cast<const Half*>(data) + index);
-    return hn::PromoteTo(Doubles(), hn::PromoteTo(floats, halves));
-  }
-}
-
-HWY_INLINE void accumulate(double* sums, hn::Vec<Doubles> terms) {
-  hn::Store(hn::Add(hn::Load(Doubles(), sums), terms), Doubles(), sums);
 }
 
 // For a tile of ordinary scalars.

@@ -13,7 +13,7 @@
 
 namespace numtrace {
 
-inline constexpr std::array<char, 8> kSpoolMagic{'N', 'T', 'S', 'P', 'O', 'O', 'L', '2'};
+inline constexpr std::array<char, 8> kSpoolMagic{'N', 'T', 'S', 'P', 'O', 'O', 'L', '3'};
 inline constexpr size_t kSpoolHeaderSize = 4096;
 inline constexpr size_t kMaxFramePayload = (size_t{1} << 24U) - 1;
 
@@ -68,11 +68,12 @@ enum class FrameType : uint8_t {
   scope = 2,        // Scope
   layout = 3,       // Layout, sizes, strides
   origin = 4,       // Origin
-  op = 5,           // OperatorCounts, Operator, values, launches, samples, writers
-  fingerprint = 6,  // A 64-bit ticket, Fingerprint
+  op = 5,           // OperatorCounts, Operator, values, launches, writers
+  fingerprint = 6,  // A 64-bit ticket, Fingerprint, its bands
   snapshot = 7,     // SnapshotChunk, bytes
   gap = 8,          // Gap
   manifest = 9,     // Key, NUL, value
+  rows = 10,        // RowsChunk, signatures
 };
 
 // Followed by the payload, padded to a multiple of 8 bytes.
@@ -82,8 +83,14 @@ struct FrameHeader {
 };
 
 struct OperatorCounts {
-  uint32_t samples = 0;
   uint32_t writers = 0;
+};
+
+// The chunks of one tensor follow each other at once.
+struct RowsChunk {
+  uint32_t ticket = 0;  // The fingerprint's, which may come earlier or later.
+  uint32_t first = 0;
+  uint32_t total = 0;
 };
 
 struct SnapshotChunk {

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kSnapshotChunkSize = size_t{1} << 20U;
 constexpr uint32_t kMaxRows = kNone - (1U << 24U);  // Leaves room for one more operator's ids.
+constexpr uint32_t kRowsPerChunk = 1U << 14U;
 
 template <typename Row>
 std::span<const std::byte> row_bytes(const Row& row) {
@@ -59,11 +60,9 @@ OpId SpoolWriter::add_operator(const OperatorFrame& frame) {
   }
   Operator op = frame.op;
   op.launch_count = static_cast<uint32_t>(frame.launches.size());
-  const OperatorCounts counts{static_cast<uint32_t>(frame.samples.size()),
-                              static_cast<uint32_t>(frame.writers.size())};
+  const OperatorCounts counts{static_cast<uint32_t>(frame.writers.size())};
   append(FrameType::op, {row_bytes(counts), row_bytes(op), std::as_bytes(frame.values),
-                         std::as_bytes(frame.launches), std::as_bytes(frame.samples),
-                         std::as_bytes(frame.writers)});
+                         std::as_bytes(frame.launches), std::as_bytes(frame.writers)});
   values_ += static_cast<uint32_t>(frame.values.size());
   return ops_++;
 }
@@ -77,8 +76,18 @@ void SpoolWriter::add_manifest(std::string_view key, std::string_view value) {
   append(FrameType::manifest, {text_bytes(key), row_bytes('\0'), text_bytes(value)});
 }
 
-void SpoolWriter::add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint) {
-  append(FrameType::fingerprint, {row_bytes(uint64_t{ticket}), row_bytes(fingerprint)});
+void SpoolWriter::add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint,
+                                  std::span<const Band> bands) {
+  append(FrameType::fingerprint,
+         {row_bytes(uint64_t{ticket}), row_bytes(fingerprint), std::as_bytes(bands)});
+}
+
+void SpoolWriter::add_rows(FingerprintId ticket, std::span<const RowSignature> rows) {
+  const auto total = static_cast<uint32_t>(rows.size());
+  for (uint32_t first = 0; first < total; first += kRowsPerChunk) {
+    const auto chunk = rows.subspan(first, std::min(kRowsPerChunk, total - first));
+    append(FrameType::rows, {row_bytes(RowsChunk{ticket, first, total}), std::as_bytes(chunk)});
+  }
 }
 
 void SpoolWriter::add_snapshot(SnapshotId ticket, std::span<const std::byte> bytes, uint64_t offset,

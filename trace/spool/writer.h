@@ -8,22 +8,21 @@
 #include <string>
 #include <string_view>
 
-#include "trace/fingerprint/fingerprint.h"
+#include "trace/fingerprint/rows.h"
 #include "trace/records.h"
 #include "trace/spool/mapped_log.h"
 
 namespace numtrace {
 
 // One operator with all that belongs to it. The collector numbers the rows, so `op`, `first_value`,
-// `first_launch` and `launch_count` need not be set. `Value::first_writer` and `Sample::value`
-// index the spans here; `writers` holds ids of the process. `fingerprint` and `snapshot` are
+// `first_launch` and `launch_count` need not be set. `Value::first_writer` indexes `writers`,
+// which holds ids of the process. `fingerprint` and `snapshot` are
 // tickets. A pending value whose fingerprint never comes is lost.
 struct OperatorFrame {
   Operator op;
   std::span<const Value> values;  // input_count + output_count of them
   std::span<const ValueId> writers;
   std::span<const Launch> launches;
-  std::span<const Sample> samples;
 };
 
 // Appends frames to a spool. One thread at a time may use it, and a forked child not at all.
@@ -51,7 +50,11 @@ class SpoolWriter {
 
   // Any number of values may share a ticket, whose data is added once, before or after them.
   FingerprintId new_fingerprint_ticket() { return fingerprint_tickets_++; }
-  void add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
+  void add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint,
+                       std::span<const Band> bands = {});
+  // All rows of the tensor that has this fingerprint ticket, at one of the widths that it is seen
+  // in.
+  void add_rows(FingerprintId ticket, std::span<const RowSignature> rows);
   SnapshotId new_snapshot_ticket() { return snapshot_tickets_++; }
   // Row-major elements from byte `offset` on, of `total` bytes in all. Parts come in order.
   void add_snapshot(SnapshotId ticket, std::span<const std::byte> bytes, uint64_t offset,
