@@ -12,6 +12,7 @@
 #include "inject/api/marks.h"
 #include "inject/cuda/start.h"
 #include "inject/recorder/containment.h"
+#include "inject/run/library_path.h"
 #include "inject/run/own_launch.h"
 #include "inject/run/run.h"
 #include "inject/torch/adapter.h"
@@ -20,6 +21,7 @@ namespace {
 
 [[gnu::constructor]] void on_library_load() {
   numtrace::contained(numtrace::refuse_unconfined_rerun);
+  numtrace::contained(numtrace::library_path);
   numtrace::finish_launch_at_exit();
   numtrace::contained(numtrace::cuda::install);
   numtrace::contained(numtrace::torch::watch_for_import);
@@ -42,7 +44,8 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
   return numtrace::cuda::attach_to_nvtx(get_export_table) ? 1 : 0;
 }
 
-// The children of multiprocessing leave this way, and must not be taken for crashed.
+// The children of multiprocessing end with _exit, which runs no exit handler. Without a note of
+// their status they would count as crashed.
 extern "C" [[gnu::visibility("default")]] void _exit(int status) {
   numtrace::note_exit_status(status);
   for (;;) syscall(SYS_exit_group, status);

@@ -6,6 +6,7 @@
 
 #include "inject/api/compiler_flags.h"
 #include "inject/recorder/float_mode.h"
+#include "inject/recorder/json_writer.h"
 #include "inject/recorder/per_process.h"
 #include "util/text.h"
 
@@ -40,7 +41,8 @@ void note_build(Recorder& recorder, const numtrace_site_v1& site) {
     facts.add(recorder, "float_mode", describe_float_mode());
     if (!facts.files.insert(site.file).second) return;
   }
-  // Outside our lock: this takes the loader's, which a library's constructor holds at its marks.
+  // This takes the loader's lock, so ours is not held: a mark in a library's constructor takes the
+  // two in the other order.
   const std::string binary = binary_holding(site.file);
   const std::lock_guard lock(facts.mutex);
   facts.add(recorder, "compiler", std::string(trim(site.compiler)));
@@ -51,13 +53,15 @@ void note_build(Recorder& recorder, const numtrace_site_v1& site) {
 }
 
 std::string settings_at(const numtrace_site_v1& site) {
-  const auto member = [](const char* key, bool value) {
-    return '"' + std::string(key) + (value ? "\":true" : "\":false");
-  };
-  return '{' + member("fast_math", (site.math & kFastMath) != 0) + ',' +
-         member("finite_math_only", (site.math & kFiniteMathOnly) != 0) + ',' +
-         member("fma", (site.math & kFusedMultiplyAdd) != 0) + ',' +
-         member("flush_denormal", flushes_denormals()) + '}';
+  std::string text;
+  JsonWriter json(text);
+  json.begin_object();
+  json.key("fast_math").boolean((site.math & kFastMath) != 0);
+  json.key("finite_math_only").boolean((site.math & kFiniteMathOnly) != 0);
+  json.key("fma").boolean((site.math & kFusedMultiplyAdd) != 0);
+  json.key("flush_denormal").boolean(flushes_denormals());
+  json.end_object();
+  return text;
 }
 
 }  // namespace numtrace::api

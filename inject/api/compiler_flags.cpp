@@ -50,11 +50,11 @@ std::string named_section(FILE* file, std::string_view name) {
 std::string code_generation_flags(std::string_view command) {
   std::string flags;
   for (const std::string_view word : split(command, ' ')) {
-    const bool steers = word.starts_with("-O") || word.starts_with("-f") ||
-                        word.starts_with("-m") || word.starts_with("-std=");
+    const bool affects_code = word.starts_with("-O") || word.starts_with("-f") ||
+                              word.starts_with("-m") || word.starts_with("-std=");
     const bool is_noise = word.starts_with("-frecord-") || word.ends_with("unwind-tables") ||
                           word.find('/') != std::string_view::npos;
-    if (steers && !is_noise) flags.append(flags.empty() ? "" : " ").append(word);
+    if (affects_code && !is_noise) flags.append(flags.empty() ? "" : " ").append(word);
   }
   return flags;
 }

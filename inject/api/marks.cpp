@@ -22,12 +22,12 @@ struct OpenKernel {
 };
 
 std::atomic<Phase> marked_phase{Phase::forward};
-std::atomic<bool> step_has_begun{false};
+std::atomic<bool> step_has_mark{false};
 
 // The program must find errno and its floating-point flags as it left them, and its traps must
 // not fire on our arithmetic.
 template <typename Work>
-void unnoticed(Work&& work) {
+void preserving_errno_and_fenv(Work&& work) {
   const int error_number = errno;
   std::fenv_t environment;
   std::feholdexcept(&environment);
@@ -44,7 +44,7 @@ bool place_mark(Recorder& recorder, const numtrace_site_v1& site, Operator& row)
     row.phase = marked_phase;
     // The first mark of a step counts as the call of a model. Without that, a last step could not
     // be told from what runs after the steps.
-    if (row.phase != Phase::setup && !step_has_begun.exchange(true)) {
+    if (row.phase != Phase::setup && !step_has_mark.exchange(true)) {
       recorder.begin_root_call({});
     }
   }
@@ -59,8 +59,8 @@ bool place_mark(Recorder& recorder, const numtrace_site_v1& site, Operator& row)
 void* enter_kernel(const numtrace_site_v1* site, const char* name, void* const* stream,
                    const numtrace_operand_v1* operands, size_t count) {
   void* kernel = nullptr;
-  unnoticed([&] {
-    // A PyTorch operator answers for all that it calls.
+  preserving_errno_and_fenv([&] {
+    // A mark inside a PyTorch operator is part of that operator, and gets no row.
     const OpEvent* open = Recorder::open_event();
     if (open != nullptr && open->row.kind != OpKind::marked) return;
     Recorder* recorder = Recorder::get();
@@ -81,7 +81,7 @@ void* enter_kernel(const numtrace_site_v1* site, const char* name, void* const* 
 }
 
 void leave_kernel(void* kernel) {
-  unnoticed([&] {
+  preserving_errno_and_fenv([&] {
     const std::unique_ptr<OpenKernel> open(static_cast<OpenKernel*>(kernel));
     Recorder::drop(open->event);
     Recorder* recorder = Recorder::get_if_started();
@@ -99,8 +99,8 @@ void set_phase(int32_t phase) {
 
 void end_step() {
   marked_phase = Phase::forward;
-  step_has_begun = false;
-  unnoticed([] {
+  step_has_mark = false;
+  preserving_errno_and_fenv([] {
     if (traced_framework != nullptr) return;  // Its optimizers and modules count the steps.
     if (Recorder* recorder = Recorder::get()) recorder->end_optimizer_step();
   });

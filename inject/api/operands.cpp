@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "inject/recorder/json_text.h"
+#include "inject/recorder/json_writer.h"
 #include "inject/recorder/per_process.h"
 #include "inject/symbol.h"
 
@@ -25,13 +25,14 @@ struct MarkedMemory {
   std::shared_ptr<Storage> storage = Storage::address_space();
 };
 
-struct Residence {
+struct Location {
   const void* data;
-  int device = -1;  // None: the host.
+  int device = -1;  // -1 for the host.
 };
 
-// A GPU that read an ordinary host pointer would end the job, so the driver is asked about each.
-Residence find_residence(const void* data) {
+// The driver is asked where each pointer lies: a GPU that read ordinary host memory would end the
+// job.
+Location find_location(const void* data) {
   using GetAttributes = int (*)(unsigned, const int*, void**, uint64_t);
   static std::atomic<GetAttributes> known{nullptr};
   GetAttributes get_attributes = known;
@@ -43,11 +44,11 @@ Residence find_residence(const void* data) {
     known = get_attributes;
   }
   constexpr std::array kDevicePointerAndOrdinal{3, 9};  // CUpointer_attribute
-  Residence found{nullptr};
+  Location found{nullptr};
   std::array<void*, 2> answers{static_cast<void*>(&found.data), &found.device};
   const int error = get_attributes(answers.size(), kDevicePointerAndOrdinal.data(), answers.data(),
                                    reinterpret_cast<uint64_t>(data));
-  return error == 0 && found.data != nullptr && found.device >= 0 ? found : Residence{data};
+  return error == 0 && found.data != nullptr && found.device >= 0 ? found : Location{data};
 }
 
 // Empty unless the description is that of a tensor.
@@ -72,15 +73,15 @@ Operand tensor_operand(Recorder& recorder, const numtrace_operand_v1& tensor, bo
     throw std::invalid_argument("the mark " + std::string(recorder.text(event.row.name)) +
                                 " gives " + tensor.name + " an impossible size or type");
   }
-  const Residence residence = is_cuda ? find_residence(tensor.data) : Residence{tensor.data};
+  const Location location = is_cuda ? find_location(tensor.data) : Location{tensor.data};
   Layout layout{.dtype = static_cast<DType>(tensor.type)};
-  if (residence.device >= 0) {
+  if (location.device >= 0) {
     layout.device_type = DeviceType::cuda;
-    layout.device_index = static_cast<uint8_t>(residence.device);
-    if (event.device < 0) event.device = residence.device;
+    layout.device_index = static_cast<uint8_t>(location.device);
+    if (event.device < 0) event.device = location.device;
   }
   Operand operand;
-  operand.data = residence.data;
+  operand.data = location.data;
   operand.layout = recorder.intern(layout, {tensor.sizes, strides.size()}, strides);
   operand.storage = PerProcess<MarkedMemory>::get().storage;
   operand.value.name = recorder.intern(tensor.name);
@@ -91,20 +92,20 @@ Operand tensor_operand(Recorder& recorder, const numtrace_operand_v1& tensor, bo
 
 void add_operands(Recorder& recorder, std::span<const numtrace_operand_v1> operands,
                   void* const* stream, OpEvent& event) {
-  std::string arguments = "{";
+  std::string arguments;
+  JsonWriter json(arguments);
+  json.begin_object();
   for (const numtrace_operand_v1& given : operands) {
     if (given.access == 0) {
-      if (arguments.size() > 1) arguments += ',';
-      append_quoted(arguments, given.name);
-      arguments += ':';
-      append_real(arguments, given.number);
+      json.key(given.name).real(given.number);
     } else if (given.data != nullptr) {
       const Operand operand = tensor_operand(recorder, given, stream != nullptr, event);
       if ((given.access & kRead) != 0) event.inputs.push_back(operand);
       if ((given.access & kWritten) != 0) event.outputs.push_back(operand);
     }
   }
-  event.row.arguments = recorder.intern_passing(arguments + '}');
+  json.end_object();
+  event.row.arguments = recorder.intern_passing(arguments);
   if (stream != nullptr) event.stream = *stream;
 }
 

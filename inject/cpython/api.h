@@ -133,7 +133,7 @@ class Gil {
 
  private:
   int state_;
-  // An exception of the program's that is on its way.
+  // The program's pending exception, which is set aside meanwhile.
   Object* type_ = nullptr;
   Object* value_ = nullptr;
   Object* traceback_ = nullptr;

@@ -1,5 +1,6 @@
-// Python frees its note of a hook at exit. By then `-X dev` or PYTHONMALLOC may have brought in
-// another allocator, which aborts on a block that is not its own. So that block is never freed.
+// Python allocates a block for each hook, and frees it at exit. By then `-X dev` or PYTHONMALLOC
+// may have installed another allocator, which aborts on a foreign block. So we keep ours from being
+// freed.
 
 #include "inject/cpython/audit_hook.h"
 

@@ -29,7 +29,8 @@ struct FrameLayout {
 
 inline FrameLayout frame_layout{};
 
-// A value of `f_trace_lines` that is as true as its default, so that debuggers stop where they did.
+// Marks a frame when stored in `f_trace_lines`. Like the default of 1 it counts as true, so
+// debuggers behave as before.
 inline constexpr char kFrameMark = 2;
 
 inline void mark_frame(Object* frame) {

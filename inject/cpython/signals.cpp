@@ -13,7 +13,8 @@
 namespace numtrace::python {
 namespace {
 
-// Only the main thread may call it. CPython's own answer proves the place.
+// Only the main thread may call it. The field is the word whose clearing makes CPython deny that
+// this is the main thread.
 pthread_t& main_thread_field() {
   static pthread_t* field = nullptr;
   if (field != nullptr) return *field;

@@ -52,13 +52,13 @@ add_library(numtrace_cuda STATIC
   kernel_image.cpp
   kernels.cpp
   launch_observer.cpp
-  loose_launch.cpp
   nvtx.cpp
   pinned.cpp
   queue.cpp
   ring.cpp
   row_pool.cpp
   signature.cpp
+  standalone_launch.cpp
   start.cpp
   subscription.cpp
   tensor_reader.cpp

@@ -16,7 +16,7 @@ class Allocations {
   void add(const ApiCall& call, bool accessible);
   // Mapped memory can be read only by the devices that were given access.
   void set_access(const ApiCall& call, CUdevice device);
-  // Returns the end of the addresses that are going away.
+  // Returns the end of the freed range.
   uint64_t remove(const ApiCall& call);
   void remove_all(CUcontext context);
 

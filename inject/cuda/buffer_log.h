@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "inject/cuda/loose_launch.h"
+#include "inject/cuda/standalone_launch.h"
 
 namespace numtrace::cuda {
 

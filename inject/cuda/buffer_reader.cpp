@@ -65,7 +65,7 @@ void BufferReader::read(const std::shared_ptr<BufferLaunch>& launch, const ApiCa
 
 void BufferReader::record(const std::shared_ptr<BufferLaunch>& launch, const ApiCall& call) {
   if (const auto graph = session_.captures.of_stream({call.context, call.stream})) {
-    graph->add_step([this, launch](Replay& each) { replay(*launch, each); });
+    graph->add_task([this, launch](Replay& each) { replay(*launch, each); });
   } else {
     log_.append(launch);
   }

@@ -84,7 +84,7 @@ void replay_operator(const CapturedOperator& captured, Replay& replay) {
 
 }  // namespace
 
-void add_operator_step(Graph& graph, const OpEvent& event, std::vector<uint32_t> input_sites,
+void add_operator_task(Graph& graph, const OpEvent& event, std::vector<uint32_t> input_sites,
                        std::vector<uint32_t> output_sites) {
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) return;
@@ -101,7 +101,7 @@ void add_operator_step(Graph& graph, const OpEvent& event, std::vector<uint32_t>
       if (is_on_device) DeviceStorages::get().add_captured(operand.storage);
     }
   }
-  graph.add_step([captured](Replay& replay) { replay_operator(*captured, replay); });
+  graph.add_task([captured](Replay& replay) { replay_operator(*captured, replay); });
 }
 
 void CapturedOperators::add(const std::shared_ptr<Graph>& graph, CUcontext context,
@@ -116,7 +116,7 @@ void CapturedOperators::add(const std::shared_ptr<Graph>& graph, CUcontext conte
   auto inputs = input_sites_.extract(&event);
   lock.unlock();
   const bool has_inputs = !inputs.empty() && inputs.mapped().size() == event.inputs.size();
-  add_operator_step(*graph, event, has_inputs ? inputs.mapped() : std::vector<uint32_t>(),
+  add_operator_task(*graph, event, has_inputs ? inputs.mapped() : std::vector<uint32_t>(),
                     std::move(sites));
 }
 

@@ -30,9 +30,9 @@ class CapturedOperators {
   std::unordered_map<const OpEvent*, std::vector<uint32_t>> input_sites_;
 };
 
-// Adds a step for an operator. The sites are those of its inputs and outputs; they may be left
-// out if none of them is read.
-void add_operator_step(Graph& graph, const OpEvent& event, std::vector<uint32_t> input_sites = {},
+// Adds the task that records an operator at each replay. The sites are those of its inputs and
+// outputs; they may be left out if none of them is read.
+void add_operator_task(Graph& graph, const OpEvent& event, std::vector<uint32_t> input_sites = {},
                        std::vector<uint32_t> output_sites = {});
 
 }  // namespace numtrace::cuda

@@ -18,7 +18,7 @@ class Captures {
  public:
   struct Instance {
     std::shared_ptr<Graph> graph;  // Null if it was not captured while we watched.
-    bool edited = false;           // So the steps no longer say what runs.
+    bool edited = false;           // So the tasks no longer say what runs.
     uint32_t replays = 0;
   };
 

@@ -22,10 +22,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kPollInterval = 500us;
-constexpr auto kPatience = 5s;
+constexpr auto kMaxWaitForProgress = 5s;
 constexpr uint64_t kMaxStagingBytes = uint64_t{4} << 30U;
 
-// Another thread's capture would otherwise forbid us to allocate, and fail if we did.
+// Lets this thread allocate while another one captures a graph, which would otherwise fail.
 class RelaxedCapture {
  public:
   RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
@@ -195,14 +195,15 @@ void Contexts::drain() {
 
 void Contexts::wait_for_results(CUcontext context) {
   using Clock = std::chrono::steady_clock;
-  // Other threads may go on adding work, so only a new low counts as progress.
+  // Other threads may go on adding work, so it counts as progress only when fewer results are
+  // awaited than ever before.
   uint64_t least = UINT64_MAX;
-  for (auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+  for (auto deadline = Clock::now() + kMaxWaitForProgress; Clock::now() < deadline;) {
     drain();
-    const uint64_t owed = outstanding(context);
-    if (owed == 0) return;
-    if (owed < least) deadline = Clock::now() + kPatience;
-    least = std::min(least, owed);
+    const uint64_t awaited = outstanding(context);
+    if (awaited == 0) return;
+    if (awaited < least) deadline = Clock::now() + kMaxWaitForProgress;
+    least = std::min(least, awaited);
     std::this_thread::sleep_for(kPollInterval);
   }
 }
@@ -218,13 +219,13 @@ void Contexts::wake_reader() {
 
 void Contexts::read_results() {
   pthread_setname_np(pthread_self(), "numtrace");
-  const auto is_owed = [](const Entry& entry) {
+  const auto awaits_results = [](const Entry& entry) {
     return entry.queue != nullptr && entry.queue->inbox().outstanding() != 0;
   };
   while (true) {
     {
       std::unique_lock lock(mutex_);
-      work_queued_.wait(lock, [&] { return std::ranges::any_of(entries_, is_owed); });
+      work_queued_.wait(lock, [&] { return std::ranges::any_of(entries_, awaits_results); });
     }
     std::this_thread::sleep_for(kPollInterval);
     contained([&] { drain(); });

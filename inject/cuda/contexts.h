@@ -16,8 +16,8 @@ namespace numtrace::cuda {
 
 class Contexts {
  public:
-  // The queue of a context, which must be current. Throws DeviceError if it cannot be had, or not
-  // yet: setting one up loads a module, which can wait for a collective that waits for us.
+  // The queue of a context, which must be current. Throws DeviceError if it cannot be set up.
+  // That includes while a collective is in flight, since loading our module could then deadlock.
   Queue& queue(CUcontext context, bool capture_under_way);
 
   // These call no CUDA.

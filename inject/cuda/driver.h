@@ -88,8 +88,8 @@ class CurrentContext {
 // The context in which this thread's work for a device runs.
 CUcontext context_of_device(int ordinal);
 
-// A stream as one value for each queue of work: the default streams have several handles, and
-// one handle stands for several.
+// Identifies a stream, which its handle does not: the legacy default stream has two handles, and a
+// default stream's handle means another stream in each context or thread.
 struct StreamKey {
   StreamKey(CUcontext context, CUstream stream);
   bool operator==(const StreamKey&) const = default;

@@ -25,15 +25,15 @@ uint32_t Graph::add_sites(Queue& queue, const StreamKey& stream,
   return static_cast<uint32_t>(sites_.size() - sites.size());
 }
 
-void Graph::add_step(Step step) {
+void Graph::add_task(Task task) {
   const std::lock_guard lock(mutex_);
-  steps_.push_back(std::move(step));
+  tasks_.push_back(std::move(task));
 }
 
 void Graph::replay(uint32_t number, bool record) {
   const std::lock_guard lock(mutex_);
   Replay replay(number, sites_.size());
-  for (; record && replay.step_ < steps_.size(); ++replay.step_) steps_[replay.step_](replay);
+  for (; record && replay.task_ < tasks_.size(); ++replay.task_) tasks_[replay.task_](replay);
   for (size_t i = 0; i < sites_.size(); ++i) {
     const auto& [queue, site] = sites_[i];
     Delivery& deliver = replay.deliveries_[i];

@@ -19,7 +19,7 @@ class Replay {
   // Asks for the fingerprint that a site takes in this replay.
   void want(uint32_t site, Delivery deliver);
   void mark(Operator& row) const {
-    row.graph_site = step_;
+    row.graph_site = task_;
     row.graph_replay = number_;
   }
 
@@ -27,36 +27,36 @@ class Replay {
   friend class Graph;
 
   uint32_t number_;
-  uint32_t step_ = 0;
+  uint32_t task_ = 0;
   std::vector<Delivery> deliveries_;
 };
 
-// What we know of a captured graph: the fingerprint kernels that we added to it, and the steps
-// that write the rows of a replay, in which nothing else tells us what runs.
+// A captured graph: the fingerprint kernels that we added to it, called sites, and the tasks that
+// record its operators at each replay. No callback reports what runs inside a replay.
 class Graph {
  public:
-  using Step = std::function<void(Replay&)>;
+  using Task = std::function<void(Replay&)>;
 
   // Captures a fingerprint of each tensor, and returns the number of the first site.
   uint32_t add_sites(Queue& queue, const StreamKey& stream, std::span<const TensorView> tensors);
-  void add_step(Step step);
+  void add_task(Task task);
 
   // The rest call no CUDA.
 
-  // Just before the launch. Without `record` the results are thrown away, but the sites must run
-  // all the same, or this replay could use the leave that is given to the next.
+  // Just before the launch. Without `record` the results are thrown away. The sites get their
+  // permits all the same, or this replay could use up those that are meant for the next.
   void replay(uint32_t number, bool record);
   void cancel_replay();
   // This memory is going away, so no later replay may read it.
   void retire(uint64_t begin, uint64_t end);
 
-  std::atomic<bool> incomplete{false};  // It holds work of which there are no steps.
+  std::atomic<bool> incomplete{false};  // It holds work that no task records.
   std::atomic<bool> has_collective{false};
 
  private:
   std::mutex mutex_;
   std::vector<std::pair<Queue*, Site>> sites_;
-  std::vector<Step> steps_;
+  std::vector<Task> tasks_;
   std::map<StreamKey, Scratch> scratch_;
 };
 

@@ -12,8 +12,8 @@
 namespace numtrace::cuda {
 namespace {
 
-// What a call's end needs from its start. A plain pointer, since calls still come after a thread's
-// destructors have run.
+// What the callback after a driver call needs from the one before it. It is held by a plain
+// pointer, since calls still come after a thread's destructors have run.
 struct CallInProgress {
   std::shared_ptr<BufferLaunch> launch;
   std::shared_ptr<Graph> graph;
@@ -202,11 +202,11 @@ void LaunchObserver::record_work(const ApiFunction& function, const ApiCall& cal
   if (OpEvent* open = Recorder::open_event()) {
     open->launches.push_back(event.launches.front());
   } else {
-    record_loose(*recorder, event, call);
+    record_standalone(*recorder, event, call);
   }
 }
 
-void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call) {
+void LaunchObserver::record_standalone(Recorder& recorder, OpEvent& event, const ApiCall& call) {
   // It may write through addresses that are not among its arguments.
   Epoch::distrust_fingerprints();
   if (framework_awaits_attaching) declare_untraced_framework(recorder);
@@ -222,13 +222,13 @@ void LaunchObserver::record_loose(Recorder& recorder, OpEvent& event, const ApiC
   if (reads_buffers(recorder)) {
     buffers_.record(std::make_shared<BufferLaunch>(BufferLaunch{event, {}}), call);
   } else if (graph) {
-    add_operator_step(*graph, event);
+    add_operator_task(*graph, event);
   } else {
     record_unread(recorder, event);
   }
 }
 
-// Before the launch, since the sites need their leave to run and results may come at once.
+// Before the launch, since the sites need their permits to run, and results may come at once.
 void LaunchObserver::launch_graph(const ApiFunction& function, ApiCall call) {
   Recorder* recorder = recorder_for_launch();
   if (recorder == nullptr) return;

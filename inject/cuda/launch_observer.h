@@ -23,7 +23,7 @@ class LaunchObserver final : public Observer {
   void before_kernel(const ApiFunction& function, const ApiCall& call);
   void read_buffers(Recorder& recorder, const ApiFunction& function, const ApiCall& call);
   void record_work(const ApiFunction& function, const ApiCall& call);
-  void record_loose(Recorder& recorder, OpEvent& event, const ApiCall& call);
+  void record_standalone(Recorder& recorder, OpEvent& event, const ApiCall& call);
   void launch_graph(const ApiFunction& function, ApiCall call);
   void note_collective(const ApiCall& call);
   OpEvent describe(Recorder& recorder, const ApiFunction& function, const ApiCall& call);

@@ -7,7 +7,7 @@
 
 namespace numtrace::cuda {
 
-// What the two sides share: the one that reads operators' tensors, and the one that hears CUPTI.
+// What TensorReader and LaunchObserver share.
 struct Session {
   // The context must be current. Throws DeviceError.
   Queue& queue(CUcontext context) { return contexts.queue(context, captures.under_way()); }

@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "inject/cuda/launch_observer.h"
 #include "inject/cuda/tensor_reader.h"
 #include "inject/recorder/containment.h"
 #include "inject/recorder/per_process.h"
+#include "inject/run/library_path.h"
 #include "inject/symbol.h"
 
 namespace numtrace::cuda {
@@ -25,22 +25,18 @@ struct GpuSide {
   std::once_flag subscribed;
 };
 
-void name_ourselves_in(const char* variable) {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&install), &library) == 0) return;
-  std::error_code ignored;
-  const auto path = std::filesystem::absolute(library.dli_fname, ignored);
-  // The C library's: bash has its own, which is not ready before main().
+void default_to_this_library(const char* variable) {
+  // bash defines a setenv of its own, which is not ready before main(). RTLD_NEXT finds glibc's.
   decltype(&setenv) set = nullptr;
-  if (find_symbol(RTLD_NEXT, "setenv", set)) set(variable, path.c_str(), /*overwrite=*/0);
+  if (find_symbol(RTLD_NEXT, "setenv", set)) set(variable, library_path().c_str(), /*overwrite=*/0);
 }
 
 }  // namespace
 
 void install() {
   PerProcess<GpuSide>::get();
-  name_ourselves_in("CUDA_INJECTION64_PATH");
-  name_ourselves_in("NVTX_INJECTION64_PATH");
+  default_to_this_library("CUDA_INJECTION64_PATH");
+  default_to_this_library("NVTX_INJECTION64_PATH");
 }
 
 void observe_launches() {

@@ -8,7 +8,7 @@
 
 namespace numtrace::cuda {
 
-// Hears of the program's driver calls, on the thread that makes them. Our own are left out.
+// Is told of the program's driver calls, on the thread that makes them. Our own are left out.
 class Observer {
  public:
   virtual ~Observer() = default;

@@ -51,7 +51,8 @@ void TensorReader::declare_missed_launches() {
 
 void TensorReader::prepare() {
   if (OwnCalls::active()) return;  // In a callback of CUPTI's, for a replay.
-  // Without launches in view, neither are collectives, and there may be no driver.
+  // Unless launches are observed, a collective may be in flight unknown to us, and there may be no
+  // driver.
   if (misses_launches()) return;
   const OwnCalls own;
   try {
@@ -68,8 +69,10 @@ void TensorReader::read(const OpEvent& event, std::span<const DeviceRead> reads)
   declare_missed_launches();
   // A launch that nobody sees may change these tensors before their next reader.
   if (misses_launches()) Epoch::distrust_fingerprints();
-  const auto is_usual = [&](const DeviceRead& read) { return read.device == event.device; };
-  if (std::ranges::all_of(reads, is_usual)) {
+  const auto is_on_events_device = [&](const DeviceRead& read) {
+    return read.device == event.device;
+  };
+  if (std::ranges::all_of(reads, is_on_events_device)) {
     read_on(event.device, static_cast<CUstream>(event.stream), reads);
     return;
   }
@@ -142,7 +145,7 @@ bool TensorReader::capture(const OpEvent& event, Role role) {
 bool TensorReader::capture_call(const std::function<void(Recorder&)>& call) {
   const auto graph = session_.captures.of_thread();
   if (!graph || OwnCalls::active()) return false;
-  graph->add_step([call](Replay& /*replay*/) {
+  graph->add_task([call](Replay& /*replay*/) {
     Recorder* recorder = Recorder::get();
     if (recorder == nullptr) return;
     call(*recorder);

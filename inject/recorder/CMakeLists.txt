@@ -1,7 +1,7 @@
 add_library(numtrace_recorder STATIC
   device_storages.cpp
   float_mode.cpp
-  json_text.cpp
+  json_writer.cpp
   layout.cpp
   process.cpp
   ranges.cpp

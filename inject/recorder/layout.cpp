@@ -77,7 +77,7 @@ uint64_t probe_bytes(const void* data, const TensorLayout& layout) {
   const Region& region = layout.region;
   if (region.period == 0 && region.end <= kWhole) return XXH3_64bits(first, region.end);
 
-  // Holes belong to other tensors, so only the first and the last run are sure to be ours.
+  // Holes belong to other tensors. Only the first and the last run surely belong to this one.
   const uint64_t piece = std::min(kPiece, region.run);
   uint64_t hash = XXH3_64bits(first + region.end - piece, piece);
   for (uint64_t i = 0; i < kPieces; ++i) {

@@ -10,7 +10,7 @@ constexpr uint64_t kSmallBytes = uint64_t{1} << 20U;
 // Up to this size, an operator that is not known to touch only a part is taken to touch it all.
 constexpr uint64_t kLargeBytes = uint64_t{64} << 20U;
 
-// An expanded tensor lies in fewer bytes than it has.
+// The memory that a tensor covers, which for an expanded one is less than its elements' bytes.
 uint64_t footprint(const Operand& operand) {
   return std::min(operand.layout->bytes, operand.layout->region.end);
 }
@@ -38,7 +38,8 @@ uint64_t bytes_touched(const OpEvent& event) {
 bool may_spend_write_credit(const OpEvent& event, const Operand& operand, Role role) {
   if (operand.reach == Reach::unknown) return true;
   if (role == Role::input) return !operand.storage->exposed;
-  // Gradients are scattered into fresh zeros. Elsewhere it would stall the first write to a buffer.
+  // Gradients are scattered into fresh zeros, and are worth the read. Outside backward, reading a
+  // large buffer would stall the first small write to it.
   return event.row.phase == Phase::backward || operand.layout->bytes <= kLargeBytes;
 }
 
@@ -76,7 +77,7 @@ void earn_credit(const Operand& operand, Role role) {
 }
 
 bool spend_credit(const OpEvent& event, const Operand& operand, Role role) {
-  // The result is worth more than what it replaces.
+  // The credit is kept for the operator's result, which matters more than what it overwrites.
   if (role == Role::input && is_changed_in_place(event, operand)) return false;
   Storage& storage = *operand.storage;
   const uint64_t bytes = operand.layout->bytes;

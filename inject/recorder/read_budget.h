@@ -18,8 +18,8 @@ inline constexpr std::string_view kOverBudgetReason =
 bool is_proportionate(uint64_t bytes, uint64_t touched);
 bool is_proportionate(const OpEvent& event, const Operand& operand, Role role);
 
-// An operator that touches all of a tensor pays for one later read of it. A KV cache is read after
-// each write that way, since attention goes through all of it in between.
+// An operator that touches all of a tensor earns credit for one later read of it. So a KV cache is
+// read after each small write, since attention has gone through all of it in between.
 void earn_credit(const Operand& operand, Role role);
 // False if there is too little.
 bool spend_credit(const OpEvent& event, const Operand& operand, Role role);

@@ -20,8 +20,8 @@ class Tables {
   explicit Tables(SpoolWriter& spool);
 
   StringId intern(std::string_view text);
-  // For texts of which a long run makes ever new ones. They are forgotten now and then, so one
-  // text may get several rows, and `text` does not know them.
+  // For texts that keep changing in a long run, such as arguments. To bound memory they are
+  // forgotten now and then, so one text may get several rows. `text` cannot look them up.
   StringId intern_passing(std::string_view text);
   ScopeId intern(const Scope& scope);
   OriginId intern(const Origin& origin);

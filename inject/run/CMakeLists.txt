@@ -1,5 +1,6 @@
 add_library(numtrace_run STATIC
   launch.cpp
+  library_path.cpp
   manifest.cpp
   own_launch.cpp
   run.cpp

@@ -10,7 +10,7 @@
 namespace numtrace {
 namespace {
 
-// Taken when the library is loaded: a program may have moved on by the time it first records.
+// Taken when the library is loaded: a program may change its directory before it first records.
 const char* const starting_directory = getcwd(nullptr, 0);
 
 std::string starting_variable(int64_t pid, const std::string& name) {
@@ -32,8 +32,8 @@ std::string process_link(int64_t pid, const char* name) {
   return std::filesystem::read_symlink("/proc/" + std::to_string(pid) + "/" + name, unreadable);
 }
 
-// A program that starts copies of itself, as multiprocessing does, rather than a shell or a test
-// runner that starts one job after another.
+// True of a parent that starts copies of itself, as multiprocessing does. False of a shell or a
+// test runner that starts one job after another.
 bool is_same_traced_program(int64_t pid) {
   if (process_link(pid, "exe") != process_link(getpid(), "exe")) return false;
   const auto injected = [&](const char* name) {
@@ -78,7 +78,7 @@ LaunchDescription describe_self() {
 
 LaunchDescription describe_launch(const Placement& placement) {
   const int64_t launcher = find_launcher();
-  // Slurm's daemon is not ours to look into, and its command is not what the user ran.
+  // Slurm's daemon belongs to another user, and its command is not what the user ran.
   const int64_t described = process_link(launcher, "cwd").empty() ? getpid() : launcher;
   LaunchDescription launch = describe_self();
   launch.launcher = identify_process(launcher);

@@ -48,21 +48,22 @@ void finish_launch(int status, void* /*argument*/) {
     const auto folder = folder_of_launch(describe_self());
     if (folder.empty()) return;
     note_ending(folder / kRunSpoolName, {EndingKind::exited, status & 0xff});
-    if (!others_running(folder).empty()) return;  // They may be waiting for us to go.
-    std::signal(SIGCHLD, SIG_DFL);                // The program's handler has outlived its data.
+    if (!others_running(folder).empty()) return;  // They may be waiting for us to exit.
+    std::signal(SIGCHLD, SIG_DFL);  // The program's handler may use freed data by now.
     wait_for_collector(folder);
   } catch (const std::exception&) {
     // The spools stay, and whoever opens the trace collects them.
   }
 }
 
-// Also through a parent that is hit: such workers usually die with it.
-bool is_worker_hit_by(int64_t target, int64_t pid) {
-  bool is_hit = false;
+// Whether `pid` descends from this process, and it or an ancestor on the way gets the signal.
+// Workers usually die with their parent.
+bool signal_reaches_worker(int64_t target, int64_t pid) {
+  bool is_reached = false;
   for (; pid > 0 && pid != getpid(); pid = parent_process(pid)) {
-    is_hit |= target < 0 ? getpgid(static_cast<pid_t>(pid)) == -target : pid == target;
+    is_reached |= target < 0 ? getpgid(static_cast<pid_t>(pid)) == -target : pid == target;
   }
-  return is_hit && pid == getpid();
+  return is_reached && pid == getpid();
 }
 
 }  // namespace
@@ -76,7 +77,7 @@ void note_signal_to(int64_t target, int64_t number) {
     if (folder.empty()) return;
     auto workers = others_running(folder);
     std::erase_if(workers, [&](const RunningSpool& worker) {
-      return !is_worker_hit_by(target, worker.state.process.pid);
+      return !signal_reaches_worker(target, worker.state.process.pid);
     });
     if (!workers.empty()) std::this_thread::sleep_for(kIdleTime);
     for (auto& [path, before] : workers) {

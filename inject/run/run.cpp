@@ -21,7 +21,7 @@
 namespace numtrace {
 namespace {
 
-// A forked child inherits these, but not the right to the spool.
+// A child of fork() or vfork() sees these too, but must not write to its parent's spool.
 std::atomic<SpoolWriter*> own_spool = nullptr;
 std::atomic<pid_t> spool_owner = 0;
 
@@ -80,19 +80,20 @@ SpoolWriter* open_process_spool(const RecordOptions& options, const Placement& p
   return spool;
 }
 
-// An empty trace that gives the reason, where an older one would pass for this run's.
-void stand_in_for_run(const std::string& reason, const Placement& placement) {
+// If an older trace has this run's name, it could be taken for this run's. An empty trace that
+// gives the reason prevents that.
+void write_empty_trace(const std::string& reason, const Placement& placement) {
   const RecordOptions options = output_options_from_environment();
   if (existing_outputs(output_path(options.out, describe_launch(placement))).empty()) return;
   SpoolWriter* spool = open_process_spool(options, placement);
   spool->add_gap({.reason = spool->add_string(reason), .kind = GapKind::lost});
 }
 
-RecordOptions options_or_stand_in(const Placement& placement) {
+RecordOptions options_or_empty_trace(const Placement& placement) {
   try {
     return options_from_environment();
   } catch (const std::invalid_argument& error) {
-    stand_in_for_run(error.what(), placement);
+    write_empty_trace(error.what(), placement);
     throw;
   }
 }
@@ -104,7 +105,7 @@ JoinedRun join_run() {
   try {
     const Placement placement = placement_from_environment();
     run.rank = placement.rank;
-    run.options = options_or_stand_in(placement);
+    run.options = options_or_empty_trace(placement);
     SpoolWriter* spool = open_process_spool(run.options, placement);
     if (run.options.ranks.contains(run.rank)) {
       run.spool = spool;

@@ -1,6 +1,5 @@
 #include "inject/run/start_collector.h"
 
-#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,23 +8,16 @@
 #include <string>
 #include <vector>
 
+#include "inject/run/library_path.h"
 #include "util/spawn.h"
 #include "util/text.h"
 
 namespace numtrace {
 namespace {
 
-// The command that was installed with this library, or else the one on PATH.
+// Only the command that was installed with this library is sure to read its spools.
 std::string collector_program() {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&start_collector), &library) != 0) {
-    std::error_code missing;
-    const auto prefix =
-        std::filesystem::canonical(library.dli_fname, missing).parent_path().parent_path();
-    const auto program = prefix / "bin" / "numtrace";
-    if (!missing && access(program.c_str(), X_OK) == 0) return program;
-  }
-  return "numtrace";
+  return std::filesystem::canonical(library_path()).parent_path().parent_path() / "bin/numtrace";
 }
 
 std::vector<std::string> environment_without_injection() {
@@ -49,7 +41,7 @@ void run_collect(std::vector<std::string> arguments) {
 
 }  // namespace
 
-// It forks and leaves at once, so that the program is left with no child it does not know.
+// With --detach the command forks and exits at once, so the program gets no unexpected child.
 void start_collector(const std::filesystem::path& spool_folder) {
   run_collect({"--detach", spool_folder});
 }

@@ -21,7 +21,6 @@ add_library(numtrace_torch STATIC
   generated_code.cpp
   hooks.cpp
   kernel_call.cpp
-  lent_tensors.cpp
   locator.cpp
   native_inductor.cpp
   native_interception.cpp
@@ -35,6 +34,7 @@ add_library(numtrace_torch STATIC
   settings.cpp
   stack.cpp
   tensors.cpp
+  tensors_by_address.cpp
   thread_tracer.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/python_sources.cpp
 )

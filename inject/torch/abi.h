@@ -42,7 +42,7 @@ struct ObjectLayout {
   int64_t dense_key;
   int64_t cuda_key;
   int64_t wrapper_keys;  // Tensors that stand for others, or for nothing.
-  int64_t hollow_keys;   // Dense tensors without elements of their own.
+  int64_t no_data_keys;  // Dense tensors without elements of their own.
   int64_t conjugate_key;
   int64_t negative_key;
   int64_t host_autocast_key;

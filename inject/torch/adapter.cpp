@@ -47,7 +47,8 @@ void on_range_end(const Call& call, void* /*context*/) {
     Recorder* recorder = Recorder::get_if_started();
     if (!tracer.locator().end(call) || recorder == nullptr) return;
     recorder->end_optimizer_step();
-    // These ranges alone can count the steps until a selected one comes.
+    // Outside the selected steps, the optimizer's ranges are enough to count steps, so operators
+    // run without callbacks. A compiled optimizer opens no range, and needs them on.
     switch_operator_callbacks(recorder->step_selected() || Session::get().seen_compiled_optimizer);
   });
 }

@@ -1,24 +1,21 @@
 #include "inject/torch/arguments.h"
 
-#include "inject/recorder/json_text.h"
-
 namespace numtrace::torch {
 namespace {
 
-void append_integer(std::string& json, int64_t number, std::span<const std::string> names) {
+void write_integer(JsonWriter& json, int64_t number, std::span<const std::string> names) {
   if (number >= 0 && number < std::ssize(names)) {
-    append_quoted(json, names[number]);
+    json.string(names[number]);
   } else {
-    append_digits(json, number);
+    json.integer(number);
   }
 }
 
-void append_complex(std::string& json, const IValue& value) {
-  json += '[';
-  append_real(json, field_at<double>(value.as<void*>(), kFirstMember));
-  json += ',';
-  append_real(json, field_at<double>(value.as<void*>(), kFirstMember + sizeof(double)));
-  json += ']';
+void write_complex(JsonWriter& json, const IValue& value) {
+  json.begin_array();
+  json.real(field_at<double>(value.as<void*>(), kFirstMember));
+  json.real(field_at<double>(value.as<void*>(), kFirstMember + sizeof(double)));
+  json.end_array();
 }
 
 // Without its index, which differs from rank to rank.
@@ -27,49 +24,41 @@ std::string_view device_name(const IValue& device) {
   return device.as<int8_t>() == kCudaDevice ? "cuda" : "other";
 }
 
-void close_with(std::string& json, char bracket) {
-  if (json.back() == ',') json.pop_back();
-  json += bracket;
-}
-
 }  // namespace
 
-void append_json(std::string& json, const IValue& value, std::span<const std::string> value_names) {
+void write_value(JsonWriter& json, const IValue& value, std::span<const std::string> value_names) {
   const ObjectLayout& tags = object_layout;
   if (value.is(tags.tag_int)) {
-    append_integer(json, value.as<int64_t>(), value_names);
+    write_integer(json, value.as<int64_t>(), value_names);
   } else if (value.is(tags.tag_double)) {
-    append_real(json, value.as<double>());
+    json.real(value.as<double>());
   } else if (value.is(tags.tag_bool)) {
-    json += value.as<bool>() ? "true" : "false";
+    json.boolean(value.as<bool>());
   } else if (value.is(tags.tag_string)) {
-    append_quoted(json, value.string());
+    json.string(value.string());
   } else if (value.is(tags.tag_device)) {
-    append_quoted(json, device_name(value));
+    json.string(device_name(value));
   } else if (value.is(tags.tag_complex)) {
-    append_complex(json, value);
+    write_complex(json, value);
   } else if (value.is(tags.tag_list)) {
-    json += '[';
-    for (const IValue& item : value.list()) {
-      append_json(json, item, value_names);
-      json += ',';
-    }
-    close_with(json, ']');
+    json.begin_array();
+    for (const IValue& item : value.list()) write_value(json, item, value_names);
+    json.end_array();
   } else {
-    json += "null";
+    json.null();
   }
 }
 
-void write_arguments(std::string& json, const Schema& schema, std::span<const IValue> values) {
-  json = '{';
+void write_arguments(std::string& text, const Schema& schema, std::span<const IValue> values) {
+  text.clear();
+  JsonWriter json(text);
+  json.begin_object();
   for (size_t i = 0; i < values.size(); ++i) {
     const Argument& argument = schema.arguments[i];
     if (argument.is_tensor || !argument.reads) continue;
-    json.append("\"").append(argument.name).append("\":");
-    append_json(json, values[i], argument.value_names);
-    json += ',';
+    write_value(json.key(argument.name), values[i], argument.value_names);
   }
-  close_with(json, '}');
+  json.end_object();
 }
 
 bool is_switched_off(int gate, std::span<const IValue> values) {

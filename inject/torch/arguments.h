@@ -3,16 +3,17 @@
 #include <span>
 #include <string>
 
+#include "inject/recorder/json_writer.h"
 #include "inject/torch/abi.h"
 #include "inject/torch/schema.h"
 
 namespace numtrace::torch {
 
-// Numbers that are not finite become strings, as do integers that have an entry in `value_names`.
-void append_json(std::string& json, const IValue& value, std::span<const std::string> value_names);
+// An integer that is an index into `value_names` is written as that name.
+void write_value(JsonWriter& json, const IValue& value, std::span<const std::string> value_names);
 
-// Replaces `json` with the object of the arguments that are not tensors.
-void write_arguments(std::string& json, const Schema& schema, std::span<const IValue> values);
+// Replaces `text` with a JSON object of the arguments that are not tensors.
+void write_arguments(std::string& text, const Schema& schema, std::span<const IValue> values);
 
 // Whether `gate` is the index of a value that is zero or false.
 bool is_switched_off(int gate, std::span<const IValue> values);

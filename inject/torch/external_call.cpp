@@ -33,7 +33,7 @@ void ExternalCall::begin(std::span<const TensorFacts> arguments) {
   earlier_marks_ = Recorder::marks_of_thread();
   // A program that has no tensor yet is not made to join the run.
   if (arguments.empty() && Recorder::get_if_started() == nullptr) return;
-  if (Recorder* recorder = tracer.admit()) read_arguments(*recorder, arguments);
+  if (Recorder* recorder = tracer.recorder_if_selected()) read_arguments(*recorder, arguments);
 }
 
 void ExternalCall::read_arguments(Recorder& recorder, std::span<const TensorFacts> arguments) {
@@ -80,7 +80,8 @@ void ExternalCall::before_operator(Recorder& recorder, const OpEvent& inner) {
   std::vector<Operand> written;
   for (const Operand& input : inner.inputs) {
     if (!input.storage || input.value.reason != 0 || has_view(written, input)) continue;
-    // A destination may well be uninitialised, and a number's tensor never has a writer.
+    // Lacking a writer is normal for an uninitialised destination, and for a tensor that wraps a
+    // number.
     const bool is_fresh = input.storage->may_be_uninitialised;
     if (is_fresh ? has_view(inner.outputs, input) : input.layout->row.rank == 0) continue;
     const bool is_own = input.storage->id > last_older_storage_ || input.storage->address_taken;
@@ -110,7 +111,7 @@ void ExternalCall::end(std::span<const TensorFacts> results, bool threw) {
   if (tracer_ == nullptr) return;
   tracer_->enter(outer_);
   if (recorder_ == nullptr && kind_ == Kind::extension && !results.empty()) {
-    if (Recorder* recorder = tracer_->admit()) read_arguments(*recorder, {});
+    if (Recorder* recorder = tracer_->recorder_if_selected()) read_arguments(*recorder, {});
   }
   if (kind_ == Kind::graph) tracer_->set_open(nullptr);
   Recorder::drop(event_);

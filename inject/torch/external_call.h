@@ -2,8 +2,8 @@
 
 // A call of compiled code that is no operator and may write tensors through raw pointers.
 //
-// The operators that it runs are recorded as ever. Whatever else it has written, by the time that
-// one of them or the caller sees a tensor, is the output of an operator under the call's own name.
+// The operators that it runs are recorded as usual. Its raw writes are found when one of those
+// operators or the caller gets the tensor, and become outputs of an operator named after the call.
 
 #include <deque>
 #include <span>

@@ -1,15 +1,16 @@
 #include "inject/torch/generated_code.h"
 
+#include "inject/cpython/fields.h"
+
 namespace numtrace::torch {
 
 SourcePlace SourcePlace::parse(python::Object* description) {
-  bool is_relative = false;
-  const char* module = nullptr;
-  const char* module_class = nullptr;
-  const char* file = nullptr;
-  uint32_t line = 0;
-  python::unpack(description, "bsssI", &is_relative, &module, &module_class, &file, &line);
-  return {is_relative, module, module_class, file, line};
+  const python::Fields fields(description);
+  return {.is_relative = fields.flag("is_relative"),
+          .module = fields.text("module"),
+          .module_class = fields.text("module_class"),
+          .file = fields.text("file"),
+          .line = fields.number<uint32_t>("line")};
 }
 
 ScopeId SourcePlace::within(Recorder& recorder, ScopeId caller) const {

@@ -33,7 +33,7 @@ class GeneratedLines {
  public:
   static GeneratedLines& get() { return KeptAcrossFork<GeneratedLines>::get(); }
 
-  // `code` must live for good.
+  // `code` must never be freed.
   void add(const python::Object* code, int line, SourcePlace place);
   std::optional<SourcePlace> find(python::Frame frame);
 

@@ -31,7 +31,7 @@ class HiddenFromCompiler {
   python::Ref callback_;
 };
 
-// From profilers and coverage tools too. Python 3.10 offers no way to do it.
+// Hides our Python from debuggers, profilers and coverage tools. Python 3.10 has no way to do it.
 class HiddenFromDebugger {
  public:
   HiddenFromDebugger() { call(api.PyThreadState_EnterTracing); }

@@ -9,15 +9,14 @@
 namespace numtrace::torch {
 namespace {
 
-// The list has the first of the chain last. `scope` becomes that one's.
+// Links each origin to the one before it in the list, and returns the last, which heads the chain.
+// `scope` becomes that of the head.
 OriginId intern_origins(Recorder& recorder, python::Object* list, ScopeId caller, ScopeId& scope) {
   OriginId chain = kNone;
   python::for_each_item(list, [&](python::Object* origin) {
-    const char* op = nullptr;
-    python::Object* place = nullptr;
-    python::unpack(origin, "sO", &op, &place);
-    scope = SourcePlace::parse(place).within(recorder, caller);
-    chain = recorder.intern(Origin{recorder.intern(op), scope, chain});
+    const python::Fields fields(origin);
+    scope = SourcePlace::parse(fields.object("place").get()).within(recorder, caller);
+    chain = recorder.intern(Origin{recorder.intern(fields.text("op")), scope, chain});
   });
   return chain;
 }
@@ -26,29 +25,25 @@ OriginId intern_origins(Recorder& recorder, python::Object* list, ScopeId caller
 
 KernelCall::Kernel KernelCall::parse(Recorder& recorder, python::Object* description,
                                      ScopeId caller) {
+  const python::Fields fields(description);
+  const std::string name = fields.text("name");
   Kernel kernel;
-  const char* name = nullptr;
-  python::Object* parameters = nullptr;
-  python::unpack(description, "sbOb", &name, &kernel.random, &parameters, &kernel.hidden_writes);
+  kernel.random = fields.flag("random");
+  kernel.hidden_writes = fields.flag("hidden_writes");
   if (kernel.hidden_writes) {
-    recorder.add_gap(GapKind::untraced,
-                     std::string(name) + " writes to memory that is not among its arguments");
+    recorder.add_gap(GapKind::untraced, name + " writes to memory that is not among its arguments");
   }
   kernel.name = recorder.intern(name);
   kernel.scope = caller;
-  python::for_each_item(parameters, [&](python::Object* one) {
-    Parameter& parameter = kernel.parameters.emplace_back();
-    const char* use = nullptr;
-    const char* reason = nullptr;
-    python::Object* origins = nullptr;
-    const char* reach = nullptr;
-    python::unpack(one, "szsbOs", &name, &use, &reason, &parameter.writes, &origins, &reach);
-    parameter.reach = parse_reach(reach);
-    parameter.name = recorder.intern(name);
-    parameter.reads = use != nullptr;
-    if (use != nullptr) parameter.use = parse_use(use);
-    parameter.reason_to_skip = recorder.intern(reason);
-    parameter.origin = intern_origins(recorder, origins, caller, kernel.scope);
+  kernel.parameters = fields.list("parameters", [&](python::Object* one) {
+    const python::Fields parameter(one);
+    return Parameter{.name = recorder.intern(parameter.text("name")),
+                     .use = parse_use(parameter),
+                     .reach = parse_reach(parameter),
+                     .reason_to_skip = recorder.intern(parameter.text("reason_to_skip")),
+                     .writes = parameter.flag("writes"),
+                     .origin = intern_origins(recorder, parameter.object("origins").get(), caller,
+                                              kernel.scope)};
   });
   return kernel;
 }
@@ -72,9 +67,9 @@ void KernelCall::read(Recorder& recorder, python::Object* kernel, python::Object
 
 void KernelCall::add_tensor(Recorder& recorder, const Parameter& parameter, TensorPointer tensor) {
   const TensorFacts facts = inspect(tensor);
-  if (parameter.reads) {
+  if (parameter.use) {
     Operand& input = add_operand(event_.inputs, facts, event_, recorder, session_.storages);
-    input.use = parameter.use;
+    input.use = *parameter.use;
     input.reach = parameter.reach;
     input.value.name = parameter.name;
     if (parameter.reason_to_skip != 0) input.value.reason = parameter.reason_to_skip;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "inject/torch/session.h"
@@ -12,15 +13,14 @@ class KernelCall {
  public:
   KernelCall(Session& session, OpEvent& event) : session_(session), event_(event) {}
 
-  // `kernel` is a _numtrace.kernels.Kernel that lives for good, and `tensors` has the address of a
+  // `kernel` is a _numtrace.kernels.Kernel that is never freed, and `tensors` has the address of a
   // c10::TensorImpl for each of its parameters. The event's scope must be the caller's.
   void read(Recorder& recorder, python::Object* kernel, python::Object* tensors);
 
  private:
   struct Parameter {
     StringId name = 0;
-    bool reads = false;
-    Use use = Use::plain;
+    std::optional<Use> use;  // None if it is not read.
     Reach reach = Reach::whole;
     StringId reason_to_skip = 0;
     bool writes = false;

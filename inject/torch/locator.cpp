@@ -7,15 +7,16 @@ namespace numtrace::torch {
 
 bool Locator::should_record() {
   stack_ = &reader_.read();
-  if (stack_->has_frames || in_backward() || is_autograd_thread_) return !stack_->hidden;
-  // Such threads do parts of an operator or a collective that another thread has recorded.
+  if (stack_->has_frames || in_backward() || is_autograd_thread_) return !stack_->untraced;
+  // A thread without Python frames may be a worker of a parallel loop or of a collective, which the
+  // calling thread has recorded.
   return !library.in_parallel_region() && !session_.seen_collective;
 }
 
 bool Locator::can_call_python() const { return !is_autograd_thread_ && python::Frame::current(); }
 
 void Locator::report_steps(Recorder& recorder) {
-  if (can_call_python()) session_.introduce(recorder);
+  if (can_call_python()) session_.write_manifest(recorder);
   if (in_backward() || is_autograd_thread_) return;
   // A compiled optimizer opens no range, so its step is over once its frames are gone.
   if (stack_->in_optimizer && optimizer_step_ == nullptr) {

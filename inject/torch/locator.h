@@ -12,9 +12,11 @@ class Locator {
  public:
   explicit Locator(Session& session) : session_(session) {}
 
-  // Reads the stack for the methods below. False if what runs now is not the program's own work.
+  // Whether what runs now is the program's own work. It reads the Python stack to tell, and the
+  // methods below use what it read, so call it first.
   bool should_record();
-  // Counts the root calls and steps that have begun since the last operator.
+  // Tells the recorder of a root call that has begun since the last operator, and of a compiled
+  // optimizer step that has ended.
   void report_steps(Recorder& recorder);
   // Takes the GIL.
   void begin_root_call(Recorder& recorder, python::Object* root);
@@ -39,8 +41,8 @@ class Locator {
   Session& session_;
   StackReader reader_;
   const Stack* stack_ = nullptr;
-  // One of the engine's own. It also runs the callbacks at the end of a backward pass, in which
-  // DistributedDataParallel copies the reduced gradients.
+  // Whether autograd's engine started this thread. It also runs the callbacks at the end of a
+  // backward pass, in which DistributedDataParallel copies the reduced gradients.
   bool is_autograd_thread_ = false;
   std::vector<const Call*> evaluations_;
   ForwardLink node_;

@@ -1,4 +1,4 @@
-// How Inductor's generated code is run under the recorder's eyes. No Python of ours runs between
+// Calls Inductor's generated code and records it. No Python of ours runs between
 // the beginning and the end of a kernel, where a signal handler's exception would leave it open.
 
 #include <array>

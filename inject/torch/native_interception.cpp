@@ -23,8 +23,8 @@ using python::InterceptedCall;
 using python::Object;
 using python::Ref;
 
-PythonTensors tensors_given(const InterceptedCall& call, LentTensors* lent = nullptr) {
-  PythonTensors tensors(lent);
+PythonTensors tensors_given(const InterceptedCall& call, TensorsByAddress* by_address = nullptr) {
+  PythonTensors tensors(by_address);
   for (Object* argument : call.arguments()) tensors.add(argument);
   return tensors;
 }
@@ -40,7 +40,8 @@ Object* on_export(const InterceptedCall& call) {
   return call.proceed();
 }
 
-// torch itself only compares addresses, and an operator answers for what is done inside it.
+// torch's own Python takes addresses only to compare them, and writes inside an operator are
+// recorded as that operator's.
 bool is_asked_by_the_program() {
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
@@ -54,7 +55,7 @@ Object* on_tensor_address(const InterceptedCall& call) {
     const TensorPointer tensor = address != nullptr ? tensor_of(call.self()) : nullptr;
     const TensorFacts facts = tensor != nullptr ? inspect(tensor) : TensorFacts{};
     if (facts.readable && facts.layout.device_type == DeviceType::cpu && is_asked_by_the_program())
-      Session::get().lent.add(facts);
+      Session::get().by_address.add(facts);
   });
   return address;
 }
@@ -75,8 +76,9 @@ template <ExternalCall::Kind Kind>
 Object* on_external_call(const InterceptedCall& call) {
   ExternalCall external(Kind, call.name());
   contained([&] {
-    LentTensors* lent = Kind == ExternalCall::Kind::extension ? &Session::get().lent : nullptr;
-    external.begin(tensors_given(call, lent).facts());
+    TensorsByAddress* by_address =
+        Kind == ExternalCall::Kind::extension ? &Session::get().by_address : nullptr;
+    external.begin(tensors_given(call, by_address).facts());
   });
   return end_external_call(external, call.proceed());
 }
@@ -91,9 +93,9 @@ std::string ctypes_name(Object* function) {
 Object* on_ctypes_call(const InterceptedCall& call) {
   std::optional<ExternalCall> external;
   contained([&] {
-    LentTensors& lent = Session::get().lent;
-    if (lent.empty()) return;
-    const PythonTensors tensors = tensors_given(call, &lent);
+    TensorsByAddress& by_address = Session::get().by_address;
+    if (by_address.empty()) return;
+    const PythonTensors tensors = tensors_given(call, &by_address);
     if (tensors.facts().empty()) return;
     external.emplace(ExternalCall::Kind::extension, ctypes_name(call.self()))
         .begin(tensors.facts());
@@ -101,7 +103,7 @@ Object* on_ctypes_call(const InterceptedCall& call) {
   return external ? end_external_call(*external, call.proceed()) : call.proceed();
 }
 
-// Afterwards, the hook of the interception's name gets the first argument.
+// After the call, passes its first argument to the hook that has the interception's name.
 Object* on_event(const InterceptedCall& call) {
   Object* result = call.proceed();
   contained([&] {

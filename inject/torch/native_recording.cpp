@@ -25,7 +25,7 @@ Ref start_tracing(Object* arguments) {
   return none();
 }
 
-Ref give_up(Object* arguments) {
+Ref abandon_from_python(Object* arguments) {
   const char* reason = nullptr;
   python::unpack(arguments, "s", &reason);
   abandon_recording(reason);
@@ -95,7 +95,7 @@ Ref instances_of(Object* arguments) {
 const python::MethodDef* recording_functions() {
   static constexpr auto kFunctions = std::to_array<python::MethodDef>({
       {"start", exported<start_tracing>},
-      {"give_up", exported<give_up>},
+      {"abandon_recording", exported<abandon_from_python>},
       {"set_manifest", exported<set_manifest_entry>},
       {"declare_late_start", exported<declare_gap<GapKind::late_start>>},
       {"declare_untraced", exported<declare_gap<GapKind::untraced>>},

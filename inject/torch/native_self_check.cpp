@@ -1,8 +1,8 @@
 // What the self-check needs in order to find torch's and CPython's layouts and to prove them.
 
 #include <array>
-#include <bit>
 
+#include "inject/cpython/fields.h"
 #include "inject/cpython/frames.h"
 #include "inject/torch/arguments.h"
 #include "inject/torch/native.h"
@@ -26,14 +26,10 @@ Pointer address_argument(Object* arguments) {
   return pointer;
 }
 
-// Python's tuples have the members' order.
-template <typename Struct>
-Struct struct_of_numbers(Object* tuple) {
-  std::array<uint64_t, sizeof(Struct) / sizeof(uint64_t)> numbers{};
-  size_t count = 0;
-  python::for_each_item(tuple,
-                        [&](Object* number) { numbers.at(count++) = python::to_number(number); });
-  return std::bit_cast<Struct>(numbers);
+python::Fields fields_argument(Object* arguments) {
+  Object* object = nullptr;
+  unpack(arguments, "O", &object);
+  return python::Fields(object);
 }
 
 Ref numbers_to_list(std::span<const int64_t> numbers) {
@@ -55,8 +51,17 @@ Ref peek_words(Object* arguments) {
 
 Ref thread_state(Object* /*arguments*/) { return build("K", api.PyGILState_GetThisThreadState()); }
 
+// The compiler warns of a member that such a list leaves out.
+#define FIELD(name) .name = fields.number<int64_t>(#name)
+
 Ref set_frame_layout(Object* arguments) {
-  python::frame_layout = struct_of_numbers<python::FrameLayout>(arguments);
+  const python::Fields fields = fields_argument(arguments);
+  python::frame_layout = {
+      FIELD(thread_frame), FIELD(indirect_frame),    FIELD(code),          FIELD(previous),
+      FIELD(instruction),  FIELD(first_instruction), FIELD(first_local),   FIELD(frame_object),
+      FIELD(trace_lines),  FIELD(file_name),         FIELD(function_name), FIELD(code_type),
+      FIELD(object_type),
+  };
   return none();
 }
 
@@ -110,9 +115,27 @@ Ref observe(Object* arguments) {
 }
 
 Ref set_object_layout(Object* arguments) {
-  object_layout = struct_of_numbers<ObjectLayout>(arguments);
+  const python::Fields fields = fields_argument(arguments);
+  object_layout = {
+      FIELD(call_inputs),       FIELD(call_outputs),
+      FIELD(call_sequence),     FIELD(call_forward_thread),
+      FIELD(tag_tensor),        FIELD(tag_double),
+      FIELD(tag_complex),       FIELD(tag_int),
+      FIELD(tag_bool),          FIELD(tag_string),
+      FIELD(tag_list),          FIELD(tag_device),
+      FIELD(tag_none),          FIELD(string_size),
+      FIELD(tensor_keys),       FIELD(storage_bytes),
+      FIELD(storage_resizable), FIELD(dense_key),
+      FIELD(cuda_key),          FIELD(wrapper_keys),
+      FIELD(no_data_keys),      FIELD(conjugate_key),
+      FIELD(negative_key),      FIELD(host_autocast_key),
+      FIELD(cuda_autocast_key), FIELD(context_settings),
+      FIELD(python_type),       FIELD(python_tensor),
+  };
   return none();
 }
+
+#undef FIELD
 
 std::optional<DType> dtype_named(std::string_view name, int size) {
   for (size_t i = 0; i < kDTypeCount; ++i) {
@@ -123,18 +146,18 @@ std::optional<DType> dtype_named(std::string_view name, int size) {
 
 Ref set_scalar_types(Object* arguments) {
   python::for_each_item(arguments, [](Object* type) {
-    const char* name = nullptr;
-    int size = 0;
-    unpack(type, "si", &name, &size);
-    scalar_types.push_back({name, dtype_named(name, size)});
+    const python::Fields fields(type);
+    const std::string name = fields.text("name");
+    scalar_types.push_back({name, dtype_named(name, fields.number("size"))});
   });
   return none();
 }
 
 Ref read_value(Object* arguments) {
-  std::string json;
-  append_json(json, *address_argument<const IValue*>(arguments), {});
-  return build("s", json.c_str());
+  std::string text;
+  JsonWriter json(text);
+  write_value(json, *address_argument<const IValue*>(arguments), {});
+  return build("s", text.c_str());
 }
 
 Ref read_call(Object* arguments) {

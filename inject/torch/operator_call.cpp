@@ -66,7 +66,7 @@ void OperatorCall::read_tensors(Recorder& recorder, StringId name, size_t index,
   });
 }
 
-// Such as an optimizer's, with the sparse gradient of an embedding.
+// An update in place by a sparse tensor, such as an embedding's gradient, touches only some rows.
 void OperatorCall::note_sparse_update() {
   if (std::ranges::count(event_.inputs, nullptr, &Operand::storage) == 0) return;
   for (Operand& input : event_.inputs) {
@@ -75,7 +75,7 @@ void OperatorCall::note_sparse_update() {
   }
 }
 
-// As torch.from_numpy does, and unlike torch.tensor, which has copied it.
+// True for torch.from_numpy. False for torch.tensor, which copies its data.
 bool OperatorCall::borrows_memory(const Operand& operand) const {
   return schema_->treatment == Treatment::imported && operand.storage && operand.storage->exposed;
 }
@@ -155,11 +155,12 @@ void OperatorCall::add_undeclared_writes(Recorder& recorder) {
         std::ranges::count(event_.outputs, input.data, &Operand::data) != 0) {
       continue;
     }
-    // One without results can only be there to write. Of the others, a large table is believed.
-    const bool is_doubted =
+    // An operator without results must be there to write, so all its inputs are checked. Others
+    // are trusted with an input that is too large to read again, such as a table.
+    const bool is_worth_checking =
         schema_->hidden_writes ||
         (input.can_be_read() && is_proportionate(input.layout->bytes, result_bytes));
-    if (is_doubted && session_.storages.is_current(read_[i], *input.storage) &&
+    if (is_worth_checking && session_.storages.is_current(read_[i], *input.storage) &&
         recorder.holds_unrecorded_bytes(input, Check::this_view, event_.host_threads)) {
       event_.outputs.push_back(input.as_output());
     }

@@ -45,13 +45,13 @@ void PythonTensors::add(Object* object, int depth) {
   } else if (python::is_a(object, api.PyDict_Type)) {
     Object* value = nullptr;
     for (ssize_t at = 0; api.PyDict_Next(object, &at, nullptr, &value) != 0;) add(value, depth + 1);
-  } else if (lent_ != nullptr) {
+  } else if (by_address_ != nullptr) {
     add_pointee(object);
   }
 }
 
 void PythonTensors::add_pointee(Object* object) {
-  if (auto pointee = lent_->find(address_in(object))) {
+  if (auto pointee = by_address_->find(address_in(object))) {
     facts_.push_back(pointee->facts);
     pointees_.push_back(std::move(pointee));
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "inject/cpython/api.h"
-#include "inject/torch/lent_tensors.h"
+#include "inject/torch/tensors_by_address.h"
 
 namespace numtrace::torch {
 
@@ -15,8 +15,8 @@ TensorPointer tensor_of(python::Object* object);
 // dicts. It runs none of the program's code.
 class PythonTensors {
  public:
-  // With `lent`, numbers and ctypes pointers stand for the tensors that they point into.
-  explicit PythonTensors(LentTensors* lent = nullptr) : lent_(lent) {}
+  // With `by_address`, numbers and ctypes pointers stand for the tensors that they point into.
+  explicit PythonTensors(TensorsByAddress* by_address = nullptr) : by_address_(by_address) {}
 
   void add(python::Object* object, int depth = 0);
   [[nodiscard]] std::span<const TensorFacts> facts() const { return facts_; }
@@ -24,9 +24,9 @@ class PythonTensors {
  private:
   void add_pointee(python::Object* object);
 
-  LentTensors* lent_;
+  TensorsByAddress* by_address_;
   std::vector<TensorFacts> facts_;
-  std::vector<std::shared_ptr<const LentTensors::Tensor>> pointees_;
+  std::vector<std::shared_ptr<const TensorsByAddress::Tensor>> pointees_;
 };
 
 // Where ctypes objects derive from; null until the Python half has told.

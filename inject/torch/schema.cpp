@@ -18,63 +18,52 @@ Enum parse_enumerator(std::string_view name, std::initializer_list<std::string_v
   return static_cast<Enum>(found - names.begin());
 }
 
-std::vector<std::string> parse_texts(Object* sequence) {
-  std::vector<std::string> texts;
-  python::for_each_item(sequence, [&](Object* text) { texts.push_back(python::to_text(text)); });
-  return texts;
-}
-
 Argument parse_argument(Object* description) {
-  Argument argument;
-  const char* name = nullptr;
-  const char* use = nullptr;
-  Object* value_names = nullptr;
-  const char* reach = nullptr;
-  python::unpack(description, "sbzibiOs", &name, &argument.is_tensor, &use, &argument.read_gate,
-                 &argument.writes, &argument.write_gate, &value_names, &reach);
-  argument.reach = parse_reach(reach);
-  argument.name = name;
-  argument.reads = use != nullptr;
-  if (use != nullptr) argument.use = parse_use(use);
-  argument.value_names = parse_texts(value_names);
-  return argument;
+  const python::Fields fields(description);
+  const std::optional<Use> use = parse_use(fields);
+  return {.name = fields.text("name"),
+          .is_tensor = fields.flag("is_tensor"),
+          .reads = use.has_value(),
+          .use = use.value_or(Use::plain),
+          .reach = parse_reach(fields),
+          .read_gate = fields.number("read_gate"),
+          .writes = fields.flag("writes"),
+          .write_gate = fields.number("write_gate"),
+          .value_names = fields.list("value_names", python::to_text)};
 }
 
 Schema parse_schema(Object* description) {
-  Schema schema;
-  const char* name = nullptr;
-  const char* overload = nullptr;
-  const char* treatment = nullptr;
-  Object* gates = nullptr;
-  Object* arguments = nullptr;
-  Object* garbage = nullptr;
-  python::unpack(
-      description, "sss(bb)(bb)bObbi(iii)iOO", &name, &overload, &treatment, &schema.composite.host,
-      &schema.composite.cuda, &schema.autocast.host, &schema.autocast.cuda, &schema.random, &gates,
-      &schema.custom, &schema.hidden_writes, &schema.group, &schema.choice_dimension,
-      &schema.choice_count, &schema.choice_gate, &schema.non_blocking, &arguments, &garbage);
-  schema.name = name;
-  schema.overload = overload;
-  schema.treatment = parse_enumerator<Treatment>(
-      treatment,
-      {"record", "import", "export", "collective", "message", "view", "allocate", "ignore"});
-  python::for_each_item(gates, [&](Object* gate) {
-    schema.random_gates.push_back(static_cast<int>(python::to_number(gate)));
-  });
-  python::for_each_item(arguments,
-                        [&](Object* one) { schema.arguments.push_back(parse_argument(one)); });
-  schema.uninitialised_results = parse_texts(garbage);
-  return schema;
+  const python::Fields fields(description);
+  const auto to_index = [](Object* number) { return static_cast<int>(python::to_number(number)); };
+  return {.name = fields.text("name"),
+          .overload = fields.text("overload"),
+          .treatment = parse_enumerator<Treatment>(
+              fields.text("treatment"), {"record", "import", "export", "collective", "message",
+                                         "view", "allocate", "ignore"}),
+          .composite = {fields.flag("composite_on_host"), fields.flag("composite_on_cuda")},
+          .autocast = {fields.flag("autocast_on_host"), fields.flag("autocast_on_cuda")},
+          .random = fields.flag("random"),
+          .random_gates = fields.list("random_gates", to_index),
+          .custom = fields.flag("custom"),
+          .hidden_writes = fields.flag("hidden_writes"),
+          .group = fields.number("group"),
+          .choice_dimension = fields.number("choice_dimension"),
+          .choice_count = fields.number("choice_count"),
+          .choice_gate = fields.number("choice_gate"),
+          .non_blocking = fields.number("non_blocking"),
+          .arguments = fields.list("arguments", parse_argument),
+          .uninitialised_results = fields.list("uninitialised_results", python::to_text)};
 }
 
 }  // namespace
 
-Use parse_use(std::string_view name) {
-  return parse_enumerator<Use>(name, {"plain", "copied", "if_filled", "if_written"});
+std::optional<Use> parse_use(const python::Fields& fields) {
+  if (fields.is_none("use")) return std::nullopt;
+  return parse_enumerator<Use>(fields.text("use"), {"plain", "copied", "if_filled", "if_written"});
 }
 
-Reach parse_reach(std::string_view name) {
-  return parse_enumerator<Reach>(name, {"whole", "part", "unknown"});
+Reach parse_reach(const python::Fields& fields) {
+  return parse_enumerator<Reach>(fields.text("reach"), {"whole", "part", "unknown"});
 }
 
 const Schema* Schemas::find(const Call& call, bool can_call_python) {
@@ -97,7 +86,8 @@ void Schemas::learn_all() {
   python::for_each_item(descriptions.get(), [&](Object* description) { add(description); });
 }
 
-// An overload's name stays at one address, until a library unregisters it.
+// The address of a name tells overloads apart. The text is part of the key too, since the address
+// may be used again once a library has unregistered its operators.
 const Schemas::Name* Schemas::name_of(const Call& call) {
   const std::pair<const char*, std::string> key{call.name(), call.name()};
   if (const auto found = names_.find(key); found != names_.end()) return &found->second;
@@ -119,7 +109,7 @@ const Schema& Schemas::guess(const Name& name, size_t argument_count) {
   if (!is_new) return schema;
   std::tie(schema.name, schema.overload) = name;
   schema.guessed = schema.hidden_writes = true;
-  // What these return must not be read.
+  // torch.empty and its kin return uninitialised memory, which must not be read.
   if (schema.name.starts_with("aten::") && schema.name.find("empty") != std::string::npos)
     schema.treatment = Treatment::allocate;
   schema.arguments.resize(argument_count);

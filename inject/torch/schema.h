@@ -6,10 +6,11 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "inject/cpython/api.h"
+#include "inject/cpython/fields.h"
 #include "inject/recorder/event.h"
 #include "inject/torch/abi.h"
 
@@ -17,13 +18,13 @@ namespace numtrace::torch {
 
 enum class Treatment : uint8_t {
   record,
-  imported,
-  exported,
+  imported,  // It brings in data from outside, as torch.tensor does.
+  exported,  // It hands data to the program, as Tensor.numpy does.
   collective,
-  message,
-  view,
-  allocate,
-  ignore
+  message,   // Between two ranks.
+  view,      // It computes nothing, so it gets no row.
+  allocate,  // It gets no row either, and its result is uninitialised.
+  ignore,    // Only the operators inside it count.
 };
 
 struct Argument {
@@ -38,7 +39,6 @@ struct Argument {
   std::vector<std::string> value_names;
 };
 
-// Of the host and of CUDA.
 struct PerDevice {
   [[nodiscard]] bool on(bool is_cuda) const { return is_cuda ? cuda : host; }
 
@@ -63,17 +63,19 @@ struct Schema {
   int non_blocking = -1;
   std::vector<Argument> arguments;
   std::vector<std::string> uninitialised_results;
-  bool guessed = false;  // Python could not be asked.
+  bool guessed = false;  // It was first met on a thread that cannot call Python.
 };
 
-Use parse_use(std::string_view name);
-Reach parse_reach(std::string_view name);
+// The fields `use` and `reach` of an argument or a parameter. One that is not read has no use.
+std::optional<Use> parse_use(const python::Fields& fields);
+Reach parse_reach(const python::Fields& fields);
 
 class Schemas {
  public:
   // Null if the call is not an operator's. Only with `can_call_python` is the GIL taken.
   const Schema* find(const Call& call, bool can_call_python);
-  // For threads that may not ask. It takes the GIL, and is quick when nothing is new.
+  // Describes every operator ahead of time, for the threads that cannot call Python. It takes the
+  // GIL, and is quick when nothing is new.
   void learn_all();
   // Whether one of those threads had to guess since the last `learn_all`.
   [[nodiscard]] bool missed() const { return missed_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "inject/cpython/fields.h"
 #include "inject/recorder/ranges.h"
 #include "inject/torch/generated_code.h"
 #include "inject/torch/hooks.h"
@@ -14,13 +15,12 @@ Scope ask_module_name(Recorder& recorder, std::span<python::Object* const> modul
   const python::Ref list = python::build("[]");
   for (python::Object* module : modules) python::api.PyList_Append(list.get(), module);
   const python::Ref answer = call_hook("name_module", python::build("(O)", list.get()));
-  const char* path = nullptr;
-  const char* class_name = nullptr;
-  python::unpack(answer.get(), "ss", &path, &class_name);
-  return {.module = recorder.intern(path), .module_class = recorder.intern(class_name)};
+  const python::Fields name(answer.get());
+  return {.module = recorder.intern(name.text("path")),
+          .module_class = recorder.intern(name.text("class_name"))};
 }
 
-// A code object's address may be used again, but hardly with both of its names.
+// A new code object may get an old one's address, but hardly those of its two names as well.
 uint64_t hash_frame(python::Frame frame) {
   python::Object* code = frame.code();
   return hash_words(

@@ -5,11 +5,11 @@
 
 namespace numtrace::torch {
 
-void Session::introduce(Recorder& recorder) {
-  if (introduced_ || introduced_.exchange(true)) return;
+void Session::write_manifest(Recorder& recorder) {
+  if (manifest_written_ || manifest_written_.exchange(true)) return;
   recorder.set_manifest("float_mode", describe_float_mode());
   const python::Gil gil;
-  call_hook("introduce", python::build("()"));
+  call_hook("write_manifest", python::build("()"));
 }
 
 uint32_t Session::next_in_group(StringId group) {

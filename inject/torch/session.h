@@ -6,11 +6,11 @@
 
 #include "inject/recorder/per_process.h"
 #include "inject/torch/forward_links.h"
-#include "inject/torch/lent_tensors.h"
 #include "inject/torch/schema.h"
 #include "inject/torch/scopes.h"
 #include "inject/torch/settings.h"
 #include "inject/torch/tensors.h"
+#include "inject/torch/tensors_by_address.h"
 
 namespace numtrace::torch {
 
@@ -21,21 +21,21 @@ class Session {
   static Session& get() { return PerProcess<Session>::get(); }
 
   // The manifest, and the gap of a late start. Takes the GIL the first time.
-  void introduce(Recorder& recorder);
+  void write_manifest(Recorder& recorder);
   uint32_t next_in_group(StringId group);
 
   Schemas schemas;
   Scopes scopes;
   Settings settings;
   StorageTable storages;
-  LentTensors lent{storages};
+  TensorsByAddress by_address{storages};
   ForwardLinks links;
   std::atomic<bool> seen_collective{false};
   std::atomic<bool> seen_compiled_optimizer{false};
   std::atomic<bool> seen_cuda{false};
 
  private:
-  std::atomic<bool> introduced_{false};
+  std::atomic<bool> manifest_written_{false};
   std::mutex mutex_;
   std::map<StringId, uint32_t> group_sequences_;
 };

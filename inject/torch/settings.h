@@ -5,12 +5,18 @@
 #include <mutex>
 #include <string>
 #include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
 
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::torch {
 
 inline constexpr int kNoAutocast = -1;
+
+// Names and values, in the order in which they are written.
+using SettingList = std::vector<std::pair<std::string, std::variant<bool, std::string>>>;
 
 // The precision settings. torch's C++ getters change from version to version, and some throw, so
 // Python reads them: at each root call, and whenever the bytes that hold them have changed.
@@ -28,9 +34,8 @@ class Settings {
 
   std::mutex mutex_;
   ContextBytes seen_{};
-  // Members of a JSON object, each followed by a comma.
-  std::string host_;
-  std::string cuda_;
+  SettingList host_;
+  SettingList cuda_;
   std::map<std::tuple<bool, int, bool>, StringId> rows_;
 };
 

@@ -27,18 +27,18 @@ constexpr auto kTorchFrames = std::to_array<FrameRule>({
     {"utils/checkpoint.py", "recompute_fn", Kind::checkpoint},
     {"optim/optimizer.py", "*wrapper*", Kind::optimizer},
     {"optim/optimizer.py", "*_use_grad*", Kind::optimizer},
-    {"utils/data/_utils/worker.py", "_worker_loop", Kind::hidden},
-    {"utils/data/_utils/pin_memory.py", "_pin_memory_loop", Kind::hidden},
-    {"_dynamo/convert_frame.py", "*", Kind::hidden},
-    {"_dynamo/backends/common.py", "_wrapped_bw_compiler", Kind::hidden},
-    {"_inductor/compile_fx.py", "*compile_fx*", Kind::hidden},
-    {"_inductor/compile_worker/*", "*", Kind::hidden},
-    {"_inductor/autotune_process.py", "*", Kind::hidden},
-    {"_inductor/runtime/benchmarking.py", "*", Kind::hidden},
-    {"_inductor/runtime/triton_heuristics.py", "*bench*", Kind::hidden},
-    {"_inductor/runtime/triton_heuristics.py", "autotune_to_one_config", Kind::hidden},
-    {"_inductor/runtime/triton_heuristics.py", "*coordinate_descent_tuning", Kind::hidden},
-    {"_inductor/codegen/multi_kernel.py", "benchmark_sub_kernels", Kind::hidden},
+    {"utils/data/_utils/worker.py", "_worker_loop", Kind::untraced},
+    {"utils/data/_utils/pin_memory.py", "_pin_memory_loop", Kind::untraced},
+    {"_dynamo/convert_frame.py", "*", Kind::untraced},
+    {"_dynamo/backends/common.py", "_wrapped_bw_compiler", Kind::untraced},
+    {"_inductor/compile_fx.py", "*compile_fx*", Kind::untraced},
+    {"_inductor/compile_worker/*", "*", Kind::untraced},
+    {"_inductor/autotune_process.py", "*", Kind::untraced},
+    {"_inductor/runtime/benchmarking.py", "*", Kind::untraced},
+    {"_inductor/runtime/triton_heuristics.py", "*bench*", Kind::untraced},
+    {"_inductor/runtime/triton_heuristics.py", "autotune_to_one_config", Kind::untraced},
+    {"_inductor/runtime/triton_heuristics.py", "*coordinate_descent_tuning", Kind::untraced},
+    {"_inductor/codegen/multi_kernel.py", "benchmark_sub_kernels", Kind::untraced},
     {"*", "<module>", Kind::torch_import},
     {"*", "*", Kind::internal},
 });
@@ -50,7 +50,7 @@ constexpr auto kOtherFrames = std::to_array<FrameRule>({
     {"<eval_with_key>*", "*", Kind::internal},
     {"*/multiprocessing/process.py", "_bootstrap", Kind::process_target},
     {"*/multiprocessing/spawn.py", "*", Kind::process_start},
-    {"*/triton/testing.py", "do_bench*", Kind::hidden},
+    {"*/triton/testing.py", "do_bench*", Kind::untraced},
     {"*/triton/runtime/*", "*", Kind::internal},
     {"*/triton/backends/*", "*", Kind::internal},
     {"*", "closure", Kind::closure},
@@ -95,7 +95,7 @@ const Stack& StackReader::read() {
   stack_ = {};
   stack_.modules = std::move(modules);
   in_process_target_ = false;
-  for (auto frame = python::Frame::current(); frame && !stack_.hidden; frame = frame.previous()) {
+  for (auto frame = python::Frame::current(); frame && !stack_.untraced; frame = frame.previous()) {
     if (python::Object* code = frame.code()) add(frame, kind_of(code));
   }
   return stack_;
@@ -142,18 +142,18 @@ void StackReader::add(python::Frame frame, Kind kind) {
     case Kind::optimizer:
       stack_.in_optimizer = true;
       break;
-    case Kind::hidden:
-      stack_.hidden = true;
+    case Kind::untraced:
+      stack_.untraced = true;
       break;
     case Kind::torch_import:
-      stack_.hidden = !stack_.user;
+      stack_.untraced = !stack_.user;
       break;
     case Kind::process_target:
       in_process_target_ = true;
       break;
     case Kind::process_start:
       // A spawned process runs the main module again before it knows what it is for.
-      stack_.hidden = !in_process_target_;
+      stack_.untraced = !in_process_target_;
       break;
     case Kind::internal:
       break;

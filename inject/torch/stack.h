@@ -13,9 +13,9 @@ namespace numtrace::torch {
 
 struct Stack {
   bool has_frames = false;
-  bool hidden = false;      // A compiler, an import of torch's or a data loader is at work.
+  bool untraced = false;    // A compiler, an import of torch's or a data loader is at work.
   python::Frame user;       // The innermost frame that is not in torch itself.
-  python::Frame generated;  // Inductor's code, if it is nearer than that.
+  python::Frame generated;  // Inductor's code, if it is further in than `user`.
   python::Frame root;       // The call of the outermost module.
   std::vector<python::Object*> modules;  // Innermost first.
   bool in_backward = false;
@@ -26,7 +26,7 @@ struct Stack {
   size_t recomputed_modules = 0;
 };
 
-// With a slash at its end.
+// `folder` ends with a slash.
 void set_torch_folder(std::string folder);
 
 class StackReader {
@@ -40,7 +40,7 @@ class StackReader {
     checkpoint,
     optimizer,
     closure,
-    hidden,
+    untraced,
     torch_import,
     process_target,
     process_start,
@@ -50,7 +50,7 @@ class StackReader {
   const Stack& read();
 
  private:
-  // A code object's address may be used again, but hardly with both of its names.
+  // A new code object may get an old one's address, but hardly those of its two names as well.
   struct KnownCode {
     python::Object* code = nullptr;
     python::Object* file_name = nullptr;

@@ -7,7 +7,7 @@
 namespace numtrace::torch {
 namespace {
 
-// What a dead storage leaves are small blocks among large ones, which fragment the program's heap.
+// Our weak references keep small blocks of dead storages alive, which fragment the program's heap.
 // So the table is swept as soon as reading the new storages has cost much more than a sweep does.
 constexpr uint64_t kSweepCostInBytes = 8192;  // For each entry.
 constexpr size_t kFewStorages = 64;
@@ -66,7 +66,7 @@ TensorFacts inspect(TensorPointer tensor) {
   inspect_device(tensor, facts.layout);
   const auto storage = field_at<StoragePointer>(tensor, kFirstMember);
   if (!dtype || storage == nullptr || (keys & object_layout.dense_key) == 0 ||
-      (keys & object_layout.hollow_keys) != 0) {
+      (keys & object_layout.no_data_keys) != 0) {
     return facts;
   }
 
@@ -98,7 +98,7 @@ std::shared_ptr<Storage> StorageTable::find(StoragePointer pointer) {
   if (!storage) {
     reference_counts(pointer) += kWeakReference;
     new_bytes_ += kLeastStorageCostInBytes + storage_bytes(pointer);
-    if (new_bytes_ > kSweepCostInBytes * (survivors_ + kFewStorages)) crowded_ = true;
+    if (new_bytes_ > kSweepCostInBytes * (size_after_sweep_ + kFewStorages)) sweep_is_due_ = true;
   }
   if (!storage || !holds_same_memory(pointer, *storage)) {
     // torch.compile wraps the memory of a CUDA graph's inputs and outputs in new storages.
@@ -116,7 +116,7 @@ bool StorageTable::is_current(StoragePointer pointer, const Storage& storage) {
 }
 
 void StorageTable::sweep() {
-  if (!crowded_) return;
+  if (!sweep_is_due_) return;
   std::vector<StoragePointer> dead;
   {
     const std::lock_guard lock(mutex_);
@@ -124,9 +124,9 @@ void StorageTable::sweep() {
       if (!is_alive(pointer)) dead.push_back(pointer);
     }
     for (const StoragePointer pointer : dead) storages_.erase(pointer);
-    survivors_ = storages_.size();
+    size_after_sweep_ = storages_.size();
     new_bytes_ = 0;
-    crowded_ = false;
+    sweep_is_due_ = false;
   }
   for (const StoragePointer pointer : dead) release_weak_reference(pointer);
 }

@@ -43,9 +43,9 @@ class StorageTable {
  private:
   std::mutex mutex_;
   std::unordered_map<StoragePointer, std::shared_ptr<Storage>> storages_;
-  size_t survivors_ = 0;
+  size_t size_after_sweep_ = 0;
   uint64_t new_bytes_ = 0;
-  std::atomic<bool> crowded_{false};
+  std::atomic<bool> sweep_is_due_{false};
 };
 
 // Adds the tensor to `operands`, and lets `event` know the device.

@@ -78,7 +78,7 @@ void ThreadTracer::begin(const Call& call) {
   }
   const Schema& schema = *known->schema;
   const int64_t keys = keys_of_tensors(schema, call.inputs());
-  if (looks_through(call, schema, keys)) {
+  if (only_calls_others(call, schema, keys)) {
     const bool is_real = (keys & object_layout.wrapper_keys) == 0 && casting_ != &call;
     if (schema.custom && is_real) begin_custom_composite(call, schema);
     return;
@@ -144,8 +144,7 @@ KnownOperator* ThreadTracer::find_operator(const Call& call) {
   return &known;
 }
 
-// Whether the operator only hands its work on to other operators.
-bool ThreadTracer::looks_through(const Call& call, const Schema& schema, int64_t keys) {
+bool ThreadTracer::only_calls_others(const Call& call, const Schema& schema, int64_t keys) {
   if (schema.treatment == Treatment::ignore) return true;
   const bool is_cuda = (keys & object_layout.cuda_key) != 0;
   const int64_t autocast_key =
@@ -170,7 +169,7 @@ void ThreadTracer::link_to_backward(const Call& call) {
   session_.links.add(library.thread_id(), call.sequence(), {row.scope, kNone});
 }
 
-Recorder* ThreadTracer::admit() {
+Recorder* ThreadTracer::recorder_if_selected() {
   if (!locator_.should_record()) return nullptr;
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) {
@@ -182,9 +181,9 @@ Recorder* ThreadTracer::admit() {
 }
 
 void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool is_cuda) {
-  Recorder* recorder = admit();
+  Recorder* recorder = recorder_if_selected();
   if (recorder == nullptr) {
-    if (locator_.stack().hidden) note_unseen_writes(call, *known.schema);
+    if (locator_.stack().untraced) note_unseen_writes(call, *known.schema);
     return;
   }
   event_.clear();
@@ -202,7 +201,7 @@ void ThreadTracer::begin_operator(const Call& call, KnownOperator& known, bool i
 
 bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors,
                                 const char* arguments) {
-  Recorder* recorder = is_inside_operator() ? nullptr : admit();
+  Recorder* recorder = is_inside_operator() ? nullptr : recorder_if_selected();
   if (recorder == nullptr) return false;
   int64_t keys = 0;
   python::for_each_item(tensors, [&](python::Object* address) {
@@ -230,7 +229,7 @@ void ThreadTracer::end_kernel(const char* detail, bool threw) {
 }
 
 void ThreadTracer::declare_untraced(const std::string& reason) {
-  Recorder* recorder = is_inside_operator() ? nullptr : admit();
+  Recorder* recorder = is_inside_operator() ? nullptr : recorder_if_selected();
   if (recorder == nullptr) return;
   Epoch::distrust_fingerprints();
   if (gap_reasons_.insert(reason).second) recorder->add_gap(GapKind::untraced, reason);
@@ -285,7 +284,8 @@ void ThreadTracer::note_allocation(const Call& call) {
   storage->may_be_uninitialised = true;
   if (cpp_backward_ != nullptr) storage->address_taken = true;
   if (locator_.can_call_python()) session_.storages.sweep();
-  Recorder* recorder = facts.layout.device_type == DeviceType::cuda ? admit() : nullptr;
+  Recorder* recorder =
+      facts.layout.device_type == DeviceType::cuda ? recorder_if_selected() : nullptr;
   if (recorder == nullptr) return;
   DeviceStorages::get().add(storage);
   // A hand-written kernel may follow, whose launch cannot ask Python for its module's name.

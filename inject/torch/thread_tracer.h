@@ -36,7 +36,7 @@ class ThreadTracer {
   [[nodiscard]] bool is_inside_operator() const { return open_ != nullptr; }
   Locator& locator() { return locator_; }
   // The recorder, if what runs now is the program's own work in a selected step.
-  Recorder* admit();
+  Recorder* recorder_if_selected();
 
   // For ExternalCall. `enter` returns the call that was the innermost until now.
   ExternalCall* enter(ExternalCall* call) { return std::exchange(external_, call); }
@@ -47,7 +47,7 @@ class ThreadTracer {
   enum class AtEnd : uint8_t { nothing, record, note_allocation };
 
   KnownOperator* find_operator(const Call& call);
-  bool looks_through(const Call& call, const Schema& schema, int64_t keys);
+  bool only_calls_others(const Call& call, const Schema& schema, int64_t keys);
   void link_to_backward(const Call& call);
   void begin_operator(const Call& call, KnownOperator& known, bool is_cuda);
   void begin_range(const Call& call);
@@ -68,12 +68,13 @@ class ThreadTracer {
 
   ExternalCall* external_ = nullptr;
   std::vector<std::pair<const Call*, std::unique_ptr<ExternalCall>>> composites_;
-  // The backward function of an extension's, which has the address of every tensor that it makes.
+  // An extension's C++ backward function, while it runs. It may write to any tensor that it makes.
   const Call* cpp_backward_ = nullptr;
 
   const void* open_ = nullptr;
   AtEnd at_end_ = AtEnd::nothing;
-  // Autocast is switched off inside the operators whose arguments it has cast.
+  // The operator whose arguments autocast has cast, and to which type. Inside it, torch says that
+  // autocast is off.
   const Call* casting_ = nullptr;
   int casting_to_ = kNoAutocast;
 };

@@ -16,26 +16,24 @@ _ModuleSpec: Any = type(sys.__spec__)
 _sources: dict[str, str] = {}
 _waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
 
-late = False  # Whether torch was there before us.
-
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
     _waiting.setdefault(name, []).append(action)
-    _act_if_imported(name)
+    _run_actions_if_imported(name)
 
 
-def _act_if_imported(name: str) -> None:
+def _run_actions_if_imported(name: str) -> None:
     module = sys.modules.get(name)
     if module is not None and not getattr(module.__spec__, "_initializing", False):
-        native.call_hidden(_act, module)
+        native.call_hidden(_run_actions, module)
 
 
-def _act(module: ModuleType) -> None:
+def _run_actions(module: ModuleType) -> None:
     for action in _waiting.pop(module.__name__, ()):
         try:
             action(module)
         except Exception as error:
-            native.give_up(f"cannot trace {module.__name__}: {error!r}")
+            native.abandon_recording(f"cannot trace {module.__name__}: {error!r}")
 
 
 class _Importer:
@@ -46,7 +44,7 @@ class _Importer:
             return _ModuleSpec(name, self, is_package=name == "_numtrace")
         # Its import may have been under way when the library was loaded.
         if "torch" in _waiting:
-            _act_if_imported("torch")
+            _run_actions_if_imported("torch")
         if name not in _waiting:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
@@ -65,7 +63,7 @@ class _Importer:
         def exec_module(module: ModuleType) -> None:
             del loader.exec_module  # The module keeps its loader, which must stay picklable.
             execute(module)
-            native.call_hidden(_act, module)
+            native.call_hidden(_run_actions, module)
 
         loader.exec_module = exec_module
 
@@ -77,16 +75,15 @@ class _Importer:
         exec(compile(_sources[module.__name__], file, "exec", dont_inherit=True), vars(module))
 
 
-def _attach(torch: ModuleType) -> None:
-    from _numtrace import hooks
-
-    hooks.attach()
-
-
 def main(sources: list[tuple[str, str]]) -> None:
-    global late
-    late = "torch" in sys.modules
+    is_late = "torch" in sys.modules
+
+    def attach(torch: ModuleType) -> None:
+        from _numtrace import hooks
+
+        hooks.attach(after_import, is_late)
+
     for name, text in sources:
         _sources["_numtrace" if name == "__init__" else f"_numtrace.{name}"] = text
     sys.meta_path.insert(0, _Importer())
-    after_import("torch", _attach)
+    after_import("torch", attach)

@@ -17,7 +17,7 @@ def _is_a(thing: Any, *class_names: str) -> bool:
     return any(kind.__name__ in class_names for kind in type(thing).__mro__)
 
 
-def _credit_kernel(origins: list[Origin], kernel: Kernel) -> list[Origin]:
+def _attribute_to_kernel(origins: list[Origin], kernel: Kernel) -> list[Origin]:
     """Of a buffer that a user's kernel fills, the graph knows only where it was allocated."""
     if origins and all(ALLOCATES.fullmatch(op.removeprefix("aten::")) for op, _ in origins):
         return [Origin(kernel.name, origins[0].place)]
@@ -73,7 +73,7 @@ class Buffers:
                 parts, leaves = self._expand(self._versions_written(name, statement))
                 random |= any(_RANDOM.search(str(n.target)) for part in parts for n in part.origins)
                 use = "if_filled" if self._reads_first(parameter, name, parts) else None
-                origins = _credit_kernel(self._origins(parts), kernel)
+                origins = _attribute_to_kernel(self._origins(parts), kernel)
                 parameter = parameter._replace(use=use, origins=origins[::-1])
                 sources[parameter.name] = [
                     other.name
@@ -81,7 +81,7 @@ class Buffers:
                     if (
                         use
                         if other_name == name and other.writes
-                        else leaves & self._incarnations(other_name)
+                        else leaves & self._in_place_sources(other_name)
                     )
                 ]
             elif self._is_made_here(name, outputs):
@@ -91,7 +91,10 @@ class Buffers:
         return kernel._replace(random=random, parameters=parameters), sources
 
     def _find_foreign_nodes(self, graph: Any) -> set[Any]:
-        """Among a buffer's origins are the call that it was made to suit, and its write-back."""
+        """Nodes that Inductor lists among a buffer's origins although they do not compute it.
+
+        They are the external call that reads the buffer, and the copy back into an input.
+        """
         buffers = self._buffers.values()
         called = (self._latest_first(b)[:1] for b in buffers if _is_a(b, "ExternKernel"))
         computed = {b.origin_node for b in buffers if _is_a(b, "ComputedBuffer")}
@@ -131,7 +134,7 @@ class Buffers:
 
     def _is_ready(self, name: str, statement: Statement) -> bool:
         """Whether the statement is given all that this buffer is computed from."""
-        given = set().union(*(self._incarnations(a) for a in statement.arguments if a))
+        given = set().union(*(self._in_place_sources(a) for a in statement.arguments if a))
         return self._expand([name])[1] <= given
 
     def _expand(self, names: list[str]) -> tuple[list[Any], set[str]]:
@@ -145,7 +148,7 @@ class Buffers:
                     parts.append(read)
         return [self._buffers[part] for part in parts], leaves
 
-    def _incarnations(self, name: str) -> set[str]:
+    def _in_place_sources(self, name: str) -> set[str]:
         """`name` and the buffers that it is computed from in place."""
         names = {name}
         while name in self._buffers and (earlier := self._code.memory_from.get(name)):
@@ -161,7 +164,7 @@ class Buffers:
         if name in self._written:
             scatters = any(_is_a(getattr(part, "data", None), "Scatter") for part in parts)
             return scatters or parameter.use is not None
-        earlier = self._incarnations(name) - {name}
+        earlier = self._in_place_sources(name) - {name}
         return parameter.use is not None and not all(map(self._is_internal, earlier))
 
     def _is_made_here(self, name: str, outputs: set[str]) -> bool:

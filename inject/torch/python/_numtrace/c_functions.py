@@ -1,4 +1,7 @@
-"""Has functions that are written in C watched; see python/interception.h."""
+"""Intercepts the functions written in C that may write tensors or take their addresses.
+
+See cpython/interception.h.
+"""
 
 import _imp
 import ctypes
@@ -25,7 +28,7 @@ _WRAPPED_SLOT = object.__basicsize__ + 4 * WORD  # In the descriptor `__call__`.
 
 
 def _c_function(member: Any) -> Any:
-    """None for anything else. pybind11 wraps its methods."""
+    """The C function that `member` is or wraps, as pybind11's methods do; otherwise None."""
     if type(member).__name__ in ("instancemethod", "staticmethod"):
         member = member.__func__
     return member if type(member) in _DEFINITION_OFFSETS else None
@@ -80,7 +83,7 @@ def _is_loaded_by_inductor() -> bool:
 
 
 def watch_extension(module: Any) -> None:
-    """Any module may be given. Those count that are built on libtorch and are not torch's own."""
+    """Does nothing unless the module is built on libtorch and is not torch's own."""
     path = vars(module).get("__file__") if type(module) is ModuleType else None
     if not isinstance(path, str) or not path.endswith(".so") or not native.links_torch(path):
         return

@@ -1,11 +1,10 @@
 """What can change a run's numbers: versions for the manifest, and the precision settings."""
 
-import json
 import os
 import platform
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import torch
 
@@ -56,12 +55,14 @@ def _flag(name: str) -> bool:
     return bool(value[0] if isinstance(value, tuple) else value)
 
 
-def _members(settings: dict[str, Any]) -> str:
-    return json.dumps(settings, separators=(",", ":"))[1:-1] + ","
+class Settings(NamedTuple):
+    """For operators on the host, and for those on CUDA."""
+
+    host: dict[str, str | bool]
+    cuda: dict[str, str | bool]
 
 
-def settings() -> tuple[str, str]:
-    """For operators on the host and on CUDA, as members of a JSON object."""
+def settings() -> Settings:
     # The old getters raise once a program has used the new setters.
     is_old = not hasattr(torch._C, "_get_fp32_precision_getter")
     matmul = torch.get_float32_matmul_precision() if is_old else "highest"
@@ -70,13 +71,13 @@ def settings() -> tuple[str, str]:
         "math_attention_reduction": _flag("_get_math_sdp_allow_fp16_bf16_reduction"),
         "deterministic": _flag("_get_deterministic_algorithms"),
     }
-    host = {
+    host: dict[str, str | bool] = {
         "matmul": _float32_precision("mkldnn", "matmul", "bf16" if matmul == "medium" else "ieee"),
         "conv": _float32_precision("mkldnn", "conv", "ieee"),
         "rnn": _float32_precision("mkldnn", "rnn", "ieee"),
         "fp16_reduction": _flag("_get_cpu_allow_fp16_reduced_precision_reduction"),
     }
-    cuda: dict[str, Any] = {
+    cuda: dict[str, str | bool] = {
         "matmul": _float32_precision("cuda", "matmul", "ieee" if matmul == "highest" else "tf32"),
         "conv": _float32_precision("cuda", "conv", cudnn),
         "rnn": _float32_precision("cuda", "rnn", cudnn),
@@ -88,4 +89,4 @@ def settings() -> tuple[str, str]:
         "bf16_reduction": _flag("_get_cublas_allow_bf16_reduced_precision_reduction"),
         "fp16_accumulation": _flag("_get_cublas_allow_fp16_accumulation"),
     }
-    return _members(host | shared), _members(cuda | shared)
+    return Settings(host | shared, cuda | shared)

@@ -1,4 +1,4 @@
-"""Finds where CPython keeps what python/frames.h reads, by looking at frames that we know."""
+"""Finds where CPython keeps what cpython/frames.h reads, by looking at frames that we know."""
 
 import sys
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ _FRAME_WORDS = 64 if sys.version_info < (3, 11) else 16
 
 
 class FrameLayout(NamedTuple):
+    """See the struct of this name in cpython/frames.h."""
+
     thread_frame: int
     indirect_frame: int
     code: int
@@ -98,21 +100,25 @@ def _search(marker: object) -> FrameLayout:
     behind = list(map(native.peek, thread_words, [2] * len(thread_words)))
     own, caller = sys._getframe(0), sys._getframe(1)
     address, caller_address = _frame_address(own), _frame_address(caller)
-    for route in _routes_to(address, thread_words, behind):
+    for thread_frame, indirect_frame in _routes_to(address, thread_words, behind):
         code = caller.f_code
         is_object = address == id(own)
+        instruction, first_instruction = _instruction_offsets(caller, caller_address)
+        frame_objects = [-1] if is_object else offsets_of(id(caller), caller_address, 16)
         return FrameLayout(
-            *route,
-            first(_references_to(code, caller_address), "a frame's code"),
-            first(offsets_of(caller_address, address, _FRAME_WORDS), "a frame's caller"),
-            *_instruction_offsets(caller, caller_address),
-            first(_references_to(marker, caller_address), "a frame's first local"),
-            -1 if is_object else first(offsets_of(id(caller), caller_address, 16), "frame_obj"),
-            _trace_lines_offset(caller),
-            first(offsets_of(id(code.co_filename), id(code), 24), "co_filename"),
-            first(offsets_of(id(code.co_name), id(code), 24), "co_name"),
-            id(CodeType),
-            object.__basicsize__ - WORD,
+            thread_frame=thread_frame,
+            indirect_frame=indirect_frame,
+            code=first(_references_to(code, caller_address), "a frame's code"),
+            previous=first(offsets_of(caller_address, address, _FRAME_WORDS), "a frame's caller"),
+            instruction=instruction,
+            first_instruction=first_instruction,
+            first_local=first(_references_to(marker, caller_address), "a frame's first local"),
+            frame_object=first(frame_objects, "frame_obj"),
+            trace_lines=_trace_lines_offset(caller),
+            file_name=first(offsets_of(id(code.co_filename), id(code), 24), "co_filename"),
+            function_name=first(offsets_of(id(code.co_name), id(code), 24), "co_name"),
+            code_type=id(CodeType),
+            object_type=object.__basicsize__ - WORD,
         )
     raise SelfCheckError("the current Python frame was not found")
 
@@ -146,5 +152,5 @@ def mark_root_frame() -> None:
 
 
 def calibrate() -> None:
-    native.set_frame_layout(*_search_below(object()))
+    native.set_frame_layout(_search_below(object()))
     _prove(object())

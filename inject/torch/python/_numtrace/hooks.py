@@ -1,8 +1,10 @@
 """Attaches to torch, and answers what the C++ half asks through call_hook."""
 
+import functools
 import importlib
 import os
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
@@ -10,8 +12,19 @@ import _numtrace_native as native
 import torch
 
 from _numtrace import c_functions, environment, frame_layout, modules, schemas, torch_layout
-from _numtrace.boot import after_import, late
 from _numtrace.memory import SelfCheckError
+
+_Action = Callable[[ModuleType], None]
+
+# Once torch imports the first module, we import the second and call this function of it.
+_INDUCTOR_WATCHERS = (
+    ("torch._inductor.codecache", "_numtrace.inductor", "watch_code_cache"),
+    ("torch._inductor.compile_fx", "_numtrace.compilation", "watch_compiler"),
+    ("torch._inductor.pattern_matcher", "_numtrace.provenance", "watch_rewrites"),
+    ("torch._inductor.runtime.triton_heuristics", "_numtrace.inductor", "watch_triton"),
+)
+
+_is_late = False  # Whether torch was imported before the library was loaded.
 
 describe = schemas.describe
 describe_new = schemas.Catalogue().describe_new
@@ -19,8 +32,8 @@ settings = environment.settings
 watch_extension = c_functions.watch_extension
 
 
-def introduce() -> None:
-    if late:
+def write_manifest() -> None:
+    if _is_late:
         native.declare_late_start("the library was loaded after torch had been imported")
     for key, value in environment.manifest():
         native.set_manifest(key, value)
@@ -33,8 +46,13 @@ def note_process_group(_rank: object = None) -> None:
         native.set_process_group(group.rank(), group.size())
 
 
-def name_module(calls: list[torch.nn.Module]) -> tuple[str, str]:
-    return modules.names.name_callee(calls), type(calls[0]).__name__
+class ModuleName(NamedTuple):
+    path: str
+    class_name: str
+
+
+def name_module(calls: list[torch.nn.Module]) -> ModuleName:
+    return ModuleName(modules.names.name_callee(calls), type(calls[0]).__name__)
 
 
 class RootCall(NamedTuple):
@@ -57,23 +75,13 @@ def begin_root_call(root: torch.nn.Module) -> RootCall:
     return RootCall(modules.unwrapped(root), _optimizer_exists())
 
 
-def _watch_later(watched: str, module: str, function: str) -> None:
-    """Our module is imported only once torch's has been."""
-
-    def watch(imported: ModuleType) -> None:
-        getattr(importlib.import_module(f"_numtrace.{module}"), function)(imported)
-
-    after_import(watched, watch)
+def _import_and_call(module: str, function: str, watched: ModuleType) -> None:
+    getattr(importlib.import_module(module), function)(watched)
 
 
-def _watch_inductor() -> None:
-    _watch_later("torch._inductor.codecache", "inductor", "watch_code_cache")
-    _watch_later("torch._inductor.compile_fx", "compilation", "watch_compiler")
-    _watch_later("torch._inductor.pattern_matcher", "provenance", "watch_rewrites")
-    _watch_later("torch._inductor.runtime.triton_heuristics", "inductor", "watch_triton")
-
-
-def attach() -> None:
+def attach(after_import: Callable[[str, _Action], None], is_late: bool) -> None:
+    global _is_late
+    _is_late = is_late
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
     compiler = set_eval_frame(None)
     try:
@@ -81,13 +89,14 @@ def attach() -> None:
         torch_layout.calibrate()
     except SelfCheckError as error:
         python = sys.version.split()[0]
-        native.give_up(
+        native.abandon_recording(
             f"the self-check failed for torch {torch.__version__} on Python {python}: {error}"
         )
     else:
         native.start(sys.modules[__name__], set_eval_frame, os.path.dirname(torch.__file__) + "/")
         c_functions.watch_torch()
-        _watch_inductor()
+        for watched, module, function in _INDUCTOR_WATCHERS:
+            after_import(watched, functools.partial(_import_and_call, module, function))
         note_process_group()
     finally:
         set_eval_frame(compiler)

@@ -36,11 +36,11 @@ class _Site(NamedTuple):
 
 
 # The C++ half knows kernels and code objects by their addresses.
-_kept: list[Kernel | CodeType] = []
+_never_freed: list[Kernel | CodeType] = []
 
 
 def _new_site(kernel: Kernel, **detail: Any) -> _Site:
-    _kept.append(kernel)
+    _never_freed.append(kernel)
     return _Site(kernel, detail)
 
 
@@ -162,7 +162,7 @@ def _on_load(module: Any, is_new: bool) -> None:
     module._numtrace_sites, module._numtrace_kernels = {}, {}
     # Notes may come later, when `call` has been wrapped.
     module._numtrace_functions = _functions(module)
-    _kept.extend(module._numtrace_functions)
+    _never_freed.extend(module._numtrace_functions)
     text = Path(module.__file__).read_text(encoding="utf-8")
     if hasattr(module, "inductor_entry"):
         random = bool(_DRAWS_NUMBERS.search(text))
@@ -181,7 +181,9 @@ def _follow(module: Any, is_new: bool) -> None:
         _on_load(module, is_new)
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1].name
-        native.give_up(f"cannot follow the code that Inductor generated: {error!r} in {where}")
+        native.abandon_recording(
+            f"cannot follow the code that Inductor generated: {error!r} in {where}"
+        )
 
 
 def watch_code_cache(codecache: Any) -> None:
@@ -198,7 +200,7 @@ def watch_code_cache(codecache: Any) -> None:
 
 
 @functools.cache
-def _lone_site(autotuner: Any) -> _Site:
+def _site_without_graph(autotuner: Any) -> _Site:
     return _new_site(kernels.triton_kernel(kernels.triton_name(autotuner), autotuner))
 
 
@@ -236,7 +238,7 @@ def _triton_scalars(autotuner: Any, arguments: Sequence[Any]) -> str:
 def _describe_launch(
     autotuner: Any, arguments: Sequence[Any]
 ) -> tuple[Kernel, str, Callable[[], str]]:
-    site = _calling_site(sys._getframe(1).f_back) or _lone_site(autotuner)
+    site = _calling_site(sys._getframe(1).f_back) or _site_without_graph(autotuner)
     detail = functools.partial(_triton_detail, autotuner, site)
     return site.kernel, _triton_scalars(autotuner, arguments), detail
 

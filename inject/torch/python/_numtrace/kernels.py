@@ -1,4 +1,4 @@
-"""Describes generated kernels to torch/kernel_call.cpp, which expects the fields in this order."""
+"""Describes generated kernels to torch/kernel_call.cpp."""
 
 import functools
 import inspect
@@ -19,7 +19,7 @@ class Parameter(NamedTuple):
     use: str | None  # A numtrace::Use; None if it is not read.
     reason_to_skip: str = ""  # As an input.
     writes: bool = False
-    origins: Sequence[Any] = ()  # The first of the chain comes last.
+    origins: Sequence[Any] = ()  # Of provenance.Origin, with the main one last.
     reach: str = "whole"  # A numtrace::Reach.
 
 

@@ -25,10 +25,10 @@ VIEWS_OF_PEERS = frozenset({"symm_mem::get_remote_tensors"})
 # They return no tensor, but their result steers the program.
 INSPECTS_VALUES = _any_of("_local_scalar_dense", "equal", "allclose")
 
-# The first is the one sign of torch.tensor() and torch.from_numpy().
+# lift_fresh is the only operator behind torch.tensor() and torch.from_numpy().
 IMPORTS = _any_of("lift_fresh", "from_file")
 
-# The one sign of Tensor.numpy() and Tensor.tolist().
+# The only operator behind Tensor.numpy() and Tensor.tolist().
 EXPORTS = _any_of("resolve_neg")
 
 # These may look at only a few elements of their first argument.

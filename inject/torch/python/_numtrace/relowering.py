@@ -28,7 +28,7 @@ _CACHE_SWITCHES = {
 _MAX_SECONDS = 600
 
 
-def _leave_the_program() -> None:
+def _isolate_child() -> None:
     """No handler or finalizer of the program's runs, and nothing reaches its files and sockets."""
     gc.freeze()
     for number in signal.valid_signals():
@@ -88,7 +88,7 @@ def _lower_both_passes(compile_graph: Callable[[], Any]) -> None:
 
 def _run_child(cached: list[CachedCode], compile_graph: Callable[[], Any]) -> NoReturn:
     try:
-        _leave_the_program()
+        _isolate_child()
         _switch_caches_off()
         _take_notes_instead_of_loading(cached)
         _lower_both_passes(compile_graph)

@@ -1,4 +1,4 @@
-"""Describes operators to torch/schema.cpp, which expects the fields in this order."""
+"""Describes operators to torch/schema.cpp."""
 
 import re
 import sys
@@ -37,19 +37,24 @@ class Argument(NamedTuple):
 
 
 class Description(NamedTuple):
+    """Arguments are named by their index, which is -1 where there is none."""
+
     name: str
     overload: str
-    treatment: str
-    # On the host and on CUDA: whether it only calls other operators; whether autocast wraps it.
-    composite: tuple[bool, bool]
-    autocast: tuple[bool, bool]
+    treatment: str  # A numtrace::torch::Treatment.
+    composite_on_host: bool  # It only calls other operators.
+    composite_on_cuda: bool
+    autocast_on_host: bool  # Autocast casts its arguments.
+    autocast_on_cuda: bool
     random: bool
-    random_gates: list[int]
+    random_gates: list[int]  # It draws nothing if one of these arguments is zero or false.
     custom: bool  # It computes something, and is not one of PyTorch's own.
     hidden_writes: bool  # It may write tensors without saying so.
     group: int  # The argument that is a collective's process group.
     # If it picks the largest of its first argument: the arguments `dim`, `k` and `largest`.
-    choice: tuple[int, ...]
+    choice_dimension: int
+    choice_count: int
+    choice_gate: int
     non_blocking: int  # The argument that lets a copy end before its data has arrived.
     arguments: list[Argument]
     uninitialised_results: list[str]  # For each result, why it cannot be read.
@@ -57,7 +62,7 @@ class Description(NamedTuple):
 
 @cache
 def _dtype_names() -> tuple[str, ...]:
-    return tuple(name for name, _ in scalar_types())
+    return tuple(scalar_type.name for scalar_type in scalar_types())
 
 
 def _is_tensor(argument: Any) -> bool:
@@ -169,7 +174,8 @@ class _Operator:
             return Argument(name, True, use=None)
         if name == "noise" and self.matches(facts.DRAWS_NOISE_IN_TRAINING):
             training = self.index_of("training")
-            return Argument(name, True, None if writes else "plain", training, writes, training)
+            use = None if writes else "plain"
+            return Argument(name, True, use, read_gate=training, writes=writes, write_gate=training)
         if name.startswith("running_") and self.matches(facts.UPDATES_RUNNING_STATISTICS):
             return Argument(name, True, writes=True, write_gate=self.index_of("training"))
         if name == "self" and self.namespace == "aten" and "alpha" in self.argument_names:
@@ -182,7 +188,9 @@ class _Operator:
             return Argument(name, True, use="copied", writes=writes)
         # A mutated argument other than `self` is often a destination.
         may_be_destination = self.namespace != "aten" or (writes and name != "self")
-        return Argument(name, True, use="if_filled" if may_be_destination else "plain", writes=writes)
+        return Argument(
+            name, True, use="if_filled" if may_be_destination else "plain", writes=writes
+        )
 
     def reach(self, argument: Any) -> str:
         if self.namespace not in facts.OWN_NAMESPACES:
@@ -218,20 +226,26 @@ class _Operator:
     def describe(self) -> Description:
         treatment, chooses = self.treatment(), self.matches(facts.PICKS_LARGEST)
         return Description(
-            self.schema.name,
-            self.schema.overload_name,
-            treatment,
-            (self.is_composite("CPU"), self.is_composite("CUDA")),
-            (self.has_kernel("AutocastCPU"), self.has_kernel("AutocastCUDA")),
-            self.is_random(),
-            [i for i, name in enumerate(self.argument_names) if name in facts.RANDOM_GATES],
-            treatment == "record" and self.namespace not in facts.OWN_NAMESPACES,
-            treatment == "record" and self.namespace != "aten" and not self.has_results,
-            self.group,
-            tuple(self.index_of(name) if chooses else -1 for name in ("dim", "k", "largest")),
-            self.index_of("non_blocking"),
-            [self.argument(argument) for argument in self.schema.arguments],
-            self.uninitialised_results(),
+            name=self.schema.name,
+            overload=self.schema.overload_name,
+            treatment=treatment,
+            composite_on_host=self.is_composite("CPU"),
+            composite_on_cuda=self.is_composite("CUDA"),
+            autocast_on_host=self.has_kernel("AutocastCPU"),
+            autocast_on_cuda=self.has_kernel("AutocastCUDA"),
+            random=self.is_random(),
+            random_gates=[i for i, n in enumerate(self.argument_names) if n in facts.RANDOM_GATES],
+            custom=treatment == "record" and self.namespace not in facts.OWN_NAMESPACES,
+            hidden_writes=treatment == "record"
+            and self.namespace != "aten"
+            and not self.has_results,
+            group=self.group,
+            choice_dimension=self.index_of("dim") if chooses else -1,
+            choice_count=self.index_of("k") if chooses else -1,
+            choice_gate=self.index_of("largest") if chooses else -1,
+            non_blocking=self.index_of("non_blocking"),
+            arguments=[self.argument(argument) for argument in self.schema.arguments],
+            uninitialised_results=self.uninitialised_results(),
         )
 
 

@@ -21,7 +21,7 @@ _FRAME = re.compile(r'File "(.*)", line (\d+)')
 # Dynamo's ways to a module: L['self'].a.0, getattr(L['self']._modules['a'], '0'), G['model'].a[0]
 _VARIABLE = re.compile(r"([LG])\['(\w+)'\]")
 _STEP = re.compile(r"'([^']*)'|\[(-?\d+)\]|\.(\w+)")
-_DETOURS = ("_modules", "__dict__", "cell_contents")
+_SKIPPED_STEPS = ("_modules", "__dict__", "cell_contents")
 # What a module's own forward() calls it, and what dynamo's wrapper for torch's modules does.
 _OWN_NAMES = ("self", "fn")
 
@@ -62,7 +62,7 @@ def _follow(expression: str) -> tuple[str, list[str], list[Any]]:
     variable = _VARIABLE.search(expression)
     assert variable is not None
     steps = ["".join(groups) for groups in _STEP.findall(expression[variable.end() :])]
-    steps = [step for step in steps if step not in _DETOURS]
+    steps = [step for step in steps if step not in _SKIPPED_STEPS]
     objects = [_variable(*variable.groups())]
     for step in steps:
         objects.append(_member(objects[-1], step))

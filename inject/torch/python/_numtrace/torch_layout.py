@@ -7,6 +7,7 @@ backward pass would start its threads, before the program has had its say.
 import json
 from collections.abc import Callable
 from itertools import pairwise
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import _numtrace_native as native
@@ -27,15 +28,26 @@ _FUNCTION, _BACKWARD, _USER = 0, 1, 7
 _CALL_WORDS = 64
 _IVALUE = 2 * WORD
 _FIRST_MEMBER = 2 * WORD
-_SCALARS = (2.5, 1 - 2j, 7, True, "text", [3, 4], torch.device("cpu"), None)
+# A value of each type, by the field of ObjectLayout that holds the type's tag.
+_SCALARS = {
+    "tag_double": 2.5,
+    "tag_complex": 1 - 2j,
+    "tag_int": 7,
+    "tag_bool": True,
+    "tag_string": "text",
+    "tag_list": [3, 4],
+    "tag_device": torch.device("cpu"),
+    "tag_none": None,
+}
 _SCALARS_AS_JSON = [2.5, [1, -2], 7, True, "text", [3, 4], "cpu", None]
 
+# Some of the fields of ObjectLayout in torch/abi.h, by name.
+_Fields = dict[str, int]
 
-class CallLayout(NamedTuple):
-    inputs: int
-    outputs: int
-    sequence: int
-    forward_thread: int
+
+class ScalarType(NamedTuple):
+    name: str
+    size: int
 
 
 def _during(kind: int, moment: str, action: Callable[[], Any], read: Callable[[int], Any]) -> Any:
@@ -61,7 +73,7 @@ def _lists(call: int) -> list[tuple[int, int, int, int]]:
     ]
 
 
-def _call_layout(tensor: torch.Tensor, thread: int) -> CallLayout:
+def _call_layout(tensor: torch.Tensor, thread: int) -> _Fields:
     made = []
     at_start = _during(_FUNCTION, "start", lambda: tensor.transpose(0, 1), _lists)
     at_end = _during(_FUNCTION, "end", lambda: made.append(tensor.transpose(0, 1)), _lists)
@@ -84,7 +96,12 @@ def _call_layout(tensor: torch.Tensor, thread: int) -> CallLayout:
         if (head, end - start, in_backward[offset // WORD + 3]) == (made[0]._cdata, _IVALUE, thread)
     )
     at_inputs, at_outputs = first(inputs, "a call's inputs"), first(outputs, "a call's outputs")
-    return CallLayout(at_inputs, at_outputs, at_inputs - WORD, at_outputs + 3 * WORD)
+    return {
+        "call_inputs": at_inputs,
+        "call_outputs": at_outputs,
+        "call_sequence": at_inputs - WORD,
+        "call_forward_thread": at_outputs + 3 * WORD,
+    }
 
 
 def _with_arguments(tensor: torch.Tensor, inputs: int, read: Callable[[int], Any]) -> list[Any]:
@@ -92,7 +109,7 @@ def _with_arguments(tensor: torch.Tensor, inputs: int, read: Callable[[int], Any
     ranges = torch._C._autograd
 
     def action() -> None:
-        handle = ranges._record_function_with_args_enter("numtrace", tensor, *_SCALARS)
+        handle = ranges._record_function_with_args_enter("numtrace", tensor, *_SCALARS.values())
         ranges._record_function_with_args_exit(handle)
 
     def read_all(call: int) -> list[Any]:
@@ -107,25 +124,24 @@ def _keys(name: str) -> int:
     return int(torch._C.DispatchKeySet(torch._C._dispatch_key_parse(name)).raw_repr())
 
 
-def _key_masks() -> tuple[int, ...]:
+def _key_masks() -> _Fields:
     dense = _keys("Dense")
     wrappers = _keys("Meta") & ~dense
     for name in ("Python", "Functionalize", "FuncTorchBatched", "FuncTorchGradWrapper", "Batched"):
         wrappers |= _keys(name)
-    hollow = _keys("ZeroTensor") | _keys("NestedTensor")
-    return (
-        dense,
-        _keys("CUDA") & ~dense,
-        wrappers,
-        hollow,
-        _keys("Conjugate"),
-        _keys("Negative"),
-        _keys("AutocastCPU"),
-        _keys("AutocastCUDA"),
-    )
+    return {
+        "dense_key": dense,
+        "cuda_key": _keys("CUDA") & ~dense,
+        "wrapper_keys": wrappers,
+        "no_data_keys": _keys("ZeroTensor") | _keys("NestedTensor"),
+        "conjugate_key": _keys("Conjugate"),
+        "negative_key": _keys("Negative"),
+        "host_autocast_key": _keys("AutocastCPU"),
+        "cuda_autocast_key": _keys("AutocastCUDA"),
+    }
 
 
-def _tensor_offsets(tensor: torch.Tensor) -> tuple[int, int, int]:
+def _tensor_offsets(tensor: torch.Tensor) -> _Fields:
     keys = torch._C._dispatch_keys(tensor).raw_repr()
     storage = tensor.untyped_storage()
     require(word(tensor._cdata + _FIRST_MEMBER) == storage._cdata, "a tensor's storage")
@@ -135,7 +151,15 @@ def _tensor_offsets(tensor: torch.Tensor) -> tuple[int, int, int]:
     storage._free_weak_ref(reference)
     require(counted == 1 << 32, "a storage's count of weak references")
     size = first(offsets_of(storage.nbytes(), storage._cdata, 12), "a storage's size")
-    return first(offsets_of(keys, tensor._cdata, 32), "a tensor's keys"), size, size + WORD + 1
+    return {
+        "tensor_keys": first(offsets_of(keys, tensor._cdata, 32), "a tensor's keys"),
+        "storage_bytes": size,
+        "storage_resizable": size + WORD + 1,
+        "python_type": id(torch._C.TensorBase),
+        "python_tensor": first(
+            offsets_of(tensor._cdata, id(tensor), 8), "a Python tensor's own tensor"
+        ),
+    }
 
 
 def _settings_offset(context: int) -> int:
@@ -148,12 +172,15 @@ def _settings_offset(context: int) -> int:
     return first(changed_bytes(before, after), "the place of the precision settings")
 
 
-def scalar_types() -> list[tuple[str, int]]:
-    """Names and sizes by c10::ScalarType."""
+def scalar_types() -> list[ScalarType]:
+    """Indexed by c10::ScalarType."""
     dtypes = (value for value in vars(torch).values() if type(value) is torch.dtype)
     by_number = {word(id(dtype) + object.__basicsize__) & 0xFF: dtype for dtype in dtypes}
     found = (by_number.get(number) for number in range(max(by_number) + 1))
-    return [(str(d).removeprefix("torch."), d.itemsize) if d else ("", 0) for d in found]
+    return [
+        ScalarType(str(d).removeprefix("torch."), d.itemsize) if d else ScalarType("", 0)
+        for d in found
+    ]
 
 
 def _prove(tensor: torch.Tensor, inputs: int) -> None:
@@ -181,17 +208,16 @@ def calibrate() -> None:
     ):
         tensor = torch.empty(3, 5, dtype=torch.float64, device="cpu", requires_grad=True)
         call = _call_layout(tensor, thread)
-        tags = _with_arguments(tensor, call.inputs, lambda value: word(value + WORD) & 0xFFFFFFFF)
-        string_size = 32 if torch._C._GLIBCXX_USE_CXX11_ABI else WORD
-        native.set_object_layout(
-            *call,
-            *tags,
-            string_size,
-            *_tensor_offsets(tensor),
-            *_key_masks(),
-            _settings_offset(context),
-            id(torch._C.TensorBase),
-            first(offsets_of(tensor._cdata, id(tensor), 8), "a Python tensor's own tensor"),
+        inputs = call["call_inputs"]
+        tags = _with_arguments(tensor, inputs, lambda value: word(value + WORD) & 0xFFFFFFFF)
+        layout = SimpleNamespace(
+            **call,
+            **dict(zip(("tag_tensor", *_SCALARS), tags, strict=True)),
+            **_tensor_offsets(tensor),
+            **_key_masks(),
+            string_size=32 if torch._C._GLIBCXX_USE_CXX11_ABI else WORD,
+            context_settings=_settings_offset(context),
         )
+        native.set_object_layout(layout)
         native.set_scalar_types(*scalar_types())
-        _prove(tensor, call.inputs)
+        _prove(tensor, inputs)

@@ -21,7 +21,8 @@ struct Pointee {
   bool write_only;  // Known of copies and memsets.
 };
 
-// Under PyTorch its storages, otherwise the driver's allocations. Each address appears once.
+// Looks among PyTorch's storages, or without it among the driver's allocations. Each address
+// appears once.
 std::vector<Pointee> find_pointees(Session& session, const ApiCall& call, std::string_view name);
 
 // An operand of `count` elements from `data` on.

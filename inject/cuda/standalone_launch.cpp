@@ -1,4 +1,4 @@
-#include "inject/cuda/loose_launch.h"
+#include "inject/cuda/standalone_launch.h"
 
 #include <algorithm>
 #include <string>

@@ -1,8 +1,8 @@
-#include "inject/torch/lent_tensors.h"
+#include "inject/torch/tensors_by_address.h"
 
 namespace numtrace::torch {
 
-void LentTensors::add(const TensorFacts& facts) {
+void TensorsByAddress::add(const TensorFacts& facts) {
   const std::shared_ptr<Storage> storage = storages_.find(facts.storage);
   storage->address_taken = true;
   auto tensor = std::make_shared<Tensor>(Tensor{facts, {}, storage});
@@ -14,12 +14,12 @@ void LentTensors::add(const TensorFacts& facts) {
 
   const std::lock_guard lock(mutex_);
   tensors_[reinterpret_cast<uintptr_t>(facts.data)] = std::move(tensor);
-  if (tensors_.size() <= 2 * survivors_) return;
+  if (tensors_.size() <= 2 * size_after_sweep_) return;
   std::erase_if(tensors_, [&](const auto& entry) { return !is_alive(*entry.second); });
-  survivors_ = tensors_.size();
+  size_after_sweep_ = tensors_.size();
 }
 
-std::shared_ptr<const LentTensors::Tensor> LentTensors::find(uintptr_t address) {
+std::shared_ptr<const TensorsByAddress::Tensor> TensorsByAddress::find(uintptr_t address) {
   const std::lock_guard lock(mutex_);
   for (auto after = tensors_.upper_bound(address); after != tensors_.begin();) {
     const auto& [start, tensor] = *std::prev(after);
@@ -32,12 +32,12 @@ std::shared_ptr<const LentTensors::Tensor> LentTensors::find(uintptr_t address) 
   return nullptr;
 }
 
-bool LentTensors::empty() {
+bool TensorsByAddress::empty() {
   const std::lock_guard lock(mutex_);
   return tensors_.empty();
 }
 
-bool LentTensors::is_alive(const Tensor& tensor) {
+bool TensorsByAddress::is_alive(const Tensor& tensor) {
   const std::shared_ptr<Storage> storage = tensor.storage.lock();
   return storage && storages_.is_current(tensor.facts.storage, *storage);
 }

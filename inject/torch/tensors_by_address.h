@@ -12,7 +12,7 @@ namespace numtrace::torch {
 
 // The host tensors whose data_ptr() the program has asked for, so that a number which it passes to
 // a C function can be told to stand for one of them.
-class LentTensors {
+class TensorsByAddress {
  public:
   struct Tensor {
     TensorFacts facts;
@@ -20,7 +20,7 @@ class LentTensors {
     std::weak_ptr<Storage> storage;
   };
 
-  explicit LentTensors(StorageTable& storages) : storages_(storages) {}
+  explicit TensorsByAddress(StorageTable& storages) : storages_(storages) {}
 
   void add(const TensorFacts& facts);
   // The live tensor that begins at this address, or the nearest one that holds it; otherwise null.
@@ -33,7 +33,7 @@ class LentTensors {
   StorageTable& storages_;
   std::mutex mutex_;
   std::map<uintptr_t, std::shared_ptr<const Tensor>> tensors_;
-  size_t survivors_ = 0;
+  size_t size_after_sweep_ = 0;
 };
 
 }  // namespace numtrace::torch
