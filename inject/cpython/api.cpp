@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <utf8cpp/utf8.h>
 
+#include <iterator>
 #include <stdexcept>
 
 #include "inject/symbol.h"
@@ -17,19 +19,6 @@ struct RaisedError {
   Object* value = nullptr;
   Object* traceback = nullptr;
 };
-
-void append_utf8(std::string& text, uint32_t code) {
-  if (code >= 0xD800 && code < 0xE000) code = '?';  // A byte of a file name that is not UTF-8.
-  if (code < 0x80) {
-    text += static_cast<char>(code);
-    return;
-  }
-  const unsigned trailing =
-      1 + static_cast<unsigned>(code >= 0x800) + static_cast<unsigned>(code >= 0x10000);
-  text += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-  for (unsigned i = trailing; i-- > 0;)
-    text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
-}
 
 }  // namespace
 
@@ -105,7 +94,12 @@ Ref call(Object* function, const Ref& arguments) {
 std::string to_text(Object* text) {
   std::string result;
   const ssize_t length = api.PyUnicode_GetLength(text);
-  for (ssize_t i = 0; i < length; ++i) append_utf8(result, api.PyUnicode_ReadChar(text, i));
+  for (ssize_t i = 0; i < length; ++i) {
+    const uint32_t code = api.PyUnicode_ReadChar(text, i);
+    // Python keeps each byte of a file name that is not UTF-8 as a lone surrogate.
+    const bool is_surrogate = code >= 0xD800 && code < 0xE000;
+    utf8::unchecked::append(is_surrogate ? '?' : code, std::back_inserter(result));
+  }
   return result;
 }
 

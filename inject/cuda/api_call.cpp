@@ -6,6 +6,7 @@
 #include <array>
 
 #include "inject/symbol.h"
+#include "util/glob.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -141,7 +142,7 @@ void decode_handle(const void* parameters, bool /*succeeded*/, ApiCall& call) {
 }
 
 struct ApiRule {
-  std::string_view pattern;  // A name, or the start and the end of names around a '*'.
+  std::string_view glob;
   Action action;
   decltype(ApiFunction::decode) decode;
 };
@@ -213,19 +214,13 @@ constexpr auto kApiRules = std::to_array<ApiRule>({
 #undef CALL
 // clang-format on
 
-bool matches_pattern(std::string_view name, std::string_view pattern) {
-  const size_t star = pattern.find('*');
-  if (star == std::string_view::npos) return name == pattern;
-  return name.starts_with(pattern.substr(0, star)) && name.ends_with(pattern.substr(star + 1));
-}
-
 }  // namespace
 
 ApiFunction find_api_function(std::string_view name) {
   const bool per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
   if (per_thread) name = name.substr(0, name.rfind('_'));
   const auto* rule = std::ranges::find_if(
-      kApiRules, [&](const ApiRule& each) { return matches_pattern(name, each.pattern); });
+      kApiRules, [&](const ApiRule& each) { return glob_matches(each.glob, name); });
   if (rule == kApiRules.end()) return {};
   return {name.substr(0, name.find('_')), rule->action, rule->decode, per_thread};
 }

@@ -1,7 +1,6 @@
 #include "inject/cuda/cupti_library.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -9,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "util/glob.h"
 #include "util/text.h"
 
 namespace numtrace::cuda {
@@ -54,13 +54,8 @@ std::vector<std::string> own_folders(const std::vector<std::filesystem::path>& l
 }
 
 void* open_cupti_in(const std::string& folder) {
-  glob_t matches{};
-  void* library = nullptr;
-  if (glob((folder + "/libcupti.so.1[23]").c_str(), 0, nullptr, &matches) == 0) {
-    library = dlopen(matches.gl_pathv[0], RTLD_LAZY);
-  }
-  globfree(&matches);
-  return library;
+  const auto matches = expand_glob(folder + "/libcupti.so.1[23]");
+  return matches.empty() ? nullptr : dlopen(matches.front().c_str(), RTLD_LAZY);
 }
 
 }  // namespace

@@ -46,8 +46,8 @@ class Queue {
 
   // The same on a stream that is being captured. Adds a node even if there are no tensors.
   std::vector<Site> capture(CUstream stream, std::span<const TensorView> tensors, Scratch& scratch);
-  // A site runs only in the replays that it has been given leave for, before the graph's launch.
-  // So a replay that we do not see reads nothing.
+  // A site runs only in replays for which it got a permit before the graph's launch. So a replay
+  // that we do not see reads nothing.
   void permit(const Site& site, Delivery deliver);
   void revoke(const Site& site);
 
