@@ -1,8 +1,3 @@
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-
 add_library(numtrace_analyzer STATIC
   accept/gate.cpp
   accept/rule_file.cpp
@@ -71,10 +66,9 @@ add_library(numtrace_analyzer STATIC
 add_subdirectory(report/html)
 # Results are built with designated initialisers that leave the other members at their defaults.
 target_compile_options(numtrace_analyzer PUBLIC -Wno-missing-field-initializers)
-target_include_directories(numtrace_analyzer SYSTEM PRIVATE ${TOML_INCLUDE_DIR})
 target_link_libraries(numtrace_analyzer
   PUBLIC numtrace_trace $<IF:$<BOOL:${NUMTRACE_STATIC}>,fmt::fmt-header-only,fmt::fmt>
-  PRIVATE nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE headers::toml nlohmann_json::nlohmann_json Threads::Threads
 )
 # Its many small files share the same heavy headers.
 set_target_properties(numtrace_analyzer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -1,6 +1,3 @@
-find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
-find_package(fmt REQUIRED)
-
 add_executable(numtrace_cli
   child.cpp
   collect.cpp

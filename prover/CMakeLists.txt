@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 file(READ repro.py repro_script)
 configure_file(repro_script.h.in repro_script.h @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS repro.py)

@@ -1,8 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
-find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
-
 add_library(numtrace_store STATIC
   hdf5/crash_report.cpp
   hdf5/filters.cpp
@@ -29,8 +24,7 @@ add_library(numtrace_store STATIC
 set_target_properties(numtrace_store PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 set_source_files_properties(hdf5/filters.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_compile_definitions(numtrace_store PRIVATE H5Dread_chunk_vers=1) # For HDF5 2.
-target_include_directories(numtrace_store SYSTEM PRIVATE ${DEFLATE_INCLUDE_DIR})
 target_link_libraries(numtrace_store
   PUBLIC numtrace_trace Threads::Threads
-  PRIVATE HDF5::HDF5 ${DEFLATE_LIBRARY} nlohmann_json::nlohmann_json
+  PRIVATE HDF5::HDF5 headers::deflate ${DEFLATE_LIBRARY} nlohmann_json::nlohmann_json
 )

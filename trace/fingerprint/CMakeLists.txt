@@ -1,7 +1,3 @@
-# Only Highway's headers are used: its run-time dispatch is in a shared library, which
-# libnumtrace.so must not need.
-find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
-find_package(Threads REQUIRED)
 target_link_libraries(numtrace_trace PUBLIC Threads::Threads)
 
 function(numtrace_add_fingerprint_objects name)
@@ -14,7 +10,9 @@ endfunction()
 function(numtrace_add_instruction_set set)
   set(name numtrace_fingerprint_${set})
   numtrace_add_fingerprint_objects(${name} simd_rows.cpp simd_sums.cpp simd_transpose.cpp)
-  target_include_directories(${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  # Only Highway's headers are used: its run-time dispatch is in a shared library, which
+  # libnumtrace.so must not need.
+  target_link_libraries(${name} PRIVATE headers::highway)
   target_compile_options(${name} PRIVATE ${ARGN})
   target_compile_definitions(${name} PRIVATE
     NUMTRACE_SET=${set} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
