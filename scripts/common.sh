@@ -33,20 +33,34 @@ install_packages() {
     apt-get install -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Prints the path of micromamba, after fetching it into the cache if there is none.
+MICROMAMBA_RELEASE=2.9.0-0
+declare -A MICROMAMBA_SHA256=(
+  [linux-64]=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+  [linux-aarch64]=9f93b974adcb4d166996af969b6cd371287d1a3e52733704727884d9b74cb7a7
+)
+
+# Prints the path of the user's micromamba, or of the pinned one, which it fetches into the cache.
 find_micromamba() {
-  PATH=$PATH:$CACHE/bin command -v micromamba && return
-  install_packages bzip2 ca-certificates curl
-  say "fetching micromamba into $CACHE/bin"
-  mkdir -p "$CACHE"
-  local platform=linux-64
-  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
-  curl -fsSL "https://micro.mamba.pm/api/micromamba/$platform/latest" |
-    tar -xj -C "$CACHE" bin/micromamba || {
-    say "that failed; put micromamba on PATH and try again"
-    return 1
-  }
-  echo "$CACHE/bin/micromamba"
+  command -v micromamba && return
+  local program=$CACHE/micromamba-$MICROMAMBA_RELEASE/micromamba platform download
+  if [[ ! -x $program ]]; then
+    install_packages ca-certificates curl
+    say "fetching $program"
+    mkdir -p "$(dirname "$program")"
+    platform=linux-$(uname -m)
+    platform=${platform/x86_64/64}
+    download=$(mktemp "$program.XXXXXX")
+    local releases=https://github.com/mamba-org/micromamba-releases/releases/download
+    if ! curl -fsSL -o "$download" "$releases/$MICROMAMBA_RELEASE/micromamba-$platform" ||
+      ! sha256sum --check --quiet <<<"${MICROMAMBA_SHA256[$platform]:-}  $download" >&2; then
+      rm "$download"
+      say "micromamba could not be fetched and verified; put one on PATH and try again"
+      return 1
+    fi
+    chmod +x "$download"
+    mv "$download" "$program"
+  fi
+  echo "$program"
 }
 
 # conda_prefix NAME PACKAGE...: prints the folder of a conda-forge environment, made on first use.

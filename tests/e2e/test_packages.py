@@ -57,6 +57,17 @@ def test_a_build_names_all_the_libraries_that_it_lacks(tmp_path):
         assert set(line.split()) <= set(re.findall(r"[\w+-]+", (ROOT / listing).read_text()))
 
 
+def test_a_micromamba_with_another_checksum_is_not_kept(tmp_path):
+    # Shell functions stand in for the network and for a machine without micromamba.
+    script = """source "$0"
+    command() { false; }; install_packages() { :; }; curl() { echo forged >"$3"; }
+    find_micromamba"""
+    common = ROOT / "scripts/common.sh"
+    done = run("bash", "-c", script, common, env={"NT_CACHE_DIR": tmp_path}, status=1)
+    assert "did NOT match" in done.stderr
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
 @pytest.mark.slow
 def test_the_wheel_gates_an_evaluation_of_gpt2(dist, torch, tmp_path):
     (wheel,) = dist.glob("numtrace-*-py3-none-manylinux_2_28_x86_64.whl")
