@@ -1,7 +1,6 @@
 """Finds and runs the numtrace command."""
 
 import os
-import shutil
 import subprocess
 from importlib import metadata
 from pathlib import Path
@@ -14,18 +13,16 @@ class NumtraceError(Exception):
 
 
 def executable() -> Path:
-    """The command that was installed with this package, or else the one on PATH."""
-    try:
-        files = metadata.files("numtrace") or []
-    except metadata.PackageNotFoundError:
-        files = []
-    installed = [str(file.locate()) for file in files if file.match("bin/numtrace")]
+    """The command that was installed with this package. One on PATH may be another version."""
     # `pip install --target` moves bin/ beside the package, and leaves the list of files wrong.
-    beside = str(Path(__file__).parents[1] / "bin/numtrace")
-    for candidate in [beside, *installed, "numtrace"]:
-        if found := shutil.which(candidate):
-            return Path(found).resolve()
-    raise NumtraceError("the numtrace command is not installed, or not on PATH")
+    candidates = [Path(__file__).parents[1] / "bin/numtrace"]
+    for installed in metadata.distributions(name="numtrace"):
+        files = installed.files or []
+        candidates += [Path(str(file.locate())) for file in files if file.match("bin/numtrace")]
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate.resolve()
+    raise NumtraceError("the numtrace command is missing; install this package with pip")
 
 
 def run(*arguments: StrPath) -> subprocess.CompletedProcess[str]:

@@ -16,7 +16,7 @@ from harness import BUILD, ROOT, run, start
 from traces import read_info
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-PATH = f"{BUILD / 'bin'}:{ROOT / 'ci'}:{os.environ['PATH']}"
+PATH = f"{BUILD / 'bin'}:{os.environ['PATH']}"
 
 
 def numtrace_ci(*arguments, **options):
@@ -68,6 +68,7 @@ def test_the_action_uploads_the_trace_when_asked(baseline, tmp_path):
 def test_the_action_fetches_a_wheel_by_its_url(tmp_path):
     with zipfile.ZipFile(tmp_path / "numtrace.whl", "w") as wheel:
         wheel.writestr("numtrace-1.data/data/bin/numtrace", "#!/bin/sh\ntouch fetched; exit 1")
+        wheel.write(ROOT / "ci/numtrace-ci", "numtrace-1.data/data/bin/numtrace-ci")
     files = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), files) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The package in python/, with the built command on PATH."""
+"""The package in python/, as if pip had installed it with the built command."""
 
 import fcntl
 import json
@@ -11,8 +11,11 @@ from harness import BUILD, ROOT
 
 
 @pytest.fixture(autouse=True)
-def command_on_path(monkeypatch):
-    monkeypatch.setenv("PATH", str(BUILD / "bin"), prepend=":")
+def installed(monkeypatch, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site-packages")
+    (site / "numtrace-0.dist-info").mkdir()
+    (site / "numtrace-0.dist-info/RECORD").write_text(f"{BUILD}/bin/numtrace,,\n")
+    monkeypatch.syspath_prepend(site)
 
 
 @pytest.fixture(scope="module")
