@@ -47,9 +47,8 @@ def assert_finds_a_fault(prefix, torch, folder):
 
 
 def test_a_build_names_all_the_libraries_that_it_lacks(tmp_path):
-    nowhere = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}"]
-    kinds = ("INCLUDE", "LIBRARY", "PACKAGE")
-    nowhere += [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in kinds]
+    nowhere = [f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", "-DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON"]
+    nowhere += [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "PACKAGE")]
     message = run("cmake", "-S", ROOT, "-B", tmp_path, *nowhere, status=1).stderr
     line = re.search(r"sudo apt-get install (.*)", message)[1]
     assert "libhdf5-dev" in line and "scripts/package" in message
