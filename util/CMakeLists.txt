@@ -10,4 +10,4 @@ add_library(numtrace_util STATIC
   spawn.cpp
   text.cpp
 )
-target_link_libraries(numtrace_util PUBLIC headers::xxhash PRIVATE headers::utfcpp)
+target_link_libraries(numtrace_util PUBLIC headers::utfcpp headers::xxhash)

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 
 #include <iterator>
 #include <stdexcept>
