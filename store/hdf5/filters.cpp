@@ -52,16 +52,6 @@ bool strip_checksum(std::vector<std::byte>& bytes) {
   return stored == fletcher32(bytes);
 }
 
-void deflate_chunk(std::vector<std::byte>& bytes) {
-  thread_local const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)>
-      deflater(libdeflate_alloc_compressor(1), libdeflate_free_compressor);
-  if (!deflater) throw std::bad_alloc();
-  auto& deflated = spare_buffer(libdeflate_zlib_compress_bound(deflater.get(), bytes.size()));
-  const size_t size = libdeflate_zlib_compress(deflater.get(), bytes.data(), bytes.size(),
-                                               deflated.data(), deflated.size());
-  bytes.assign(deflated.begin(), deflated.begin() + static_cast<ptrdiff_t>(size));
-}
-
 bool inflate_chunk(std::vector<std::byte>& bytes, size_t size) {
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
       inflater(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -78,25 +68,20 @@ bool inflate_chunk(std::vector<std::byte>& bytes, size_t size) {
 }
 
 // Shuffled, the first bytes of all numbers come first, then the second ones, and so on.
-template <size_t kSize, bool kUndo>
-void move_planes(const std::byte* __restrict from, std::byte* __restrict to, size_t count) {
+template <size_t kSize>
+void interleave_planes(const std::byte* __restrict from, std::byte* __restrict to, size_t count) {
   for (size_t i = 0; i < count; ++i) {
-    for (size_t plane = 0; plane < kSize; ++plane) {
-      const size_t in_number = i * kSize + plane;
-      const size_t in_plane = plane * count + i;
-      to[kUndo ? in_number : in_plane] = from[kUndo ? in_plane : in_number];
-    }
+    for (size_t plane = 0; plane < kSize; ++plane) to[i * kSize + plane] = from[plane * count + i];
   }
 }
 
-template <bool kUndo>
-bool shuffle_chunk(std::vector<std::byte>& bytes, size_t number_size) {
+bool unshuffle_chunk(std::vector<std::byte>& bytes, size_t number_size) {
   if (number_size == 1) return true;
   if (bytes.size() % number_size != 0) return false;
   auto& moved = spare_buffer(bytes.size());
-  const auto move = number_size == 2   ? move_planes<2, kUndo>
-                    : number_size == 4 ? move_planes<4, kUndo>
-                                       : move_planes<8, kUndo>;
+  const auto move = number_size == 2   ? interleave_planes<2>
+                    : number_size == 4 ? interleave_planes<4>
+                                       : interleave_planes<8>;
   move(bytes.data(), moved.data(), bytes.size() / number_size);
   bytes.swap(moved);
   return true;
@@ -104,21 +89,11 @@ bool shuffle_chunk(std::vector<std::byte>& bytes, size_t number_size) {
 
 }  // namespace
 
-void pack_chunk(std::vector<std::byte>& bytes, size_t number_size, bool compress) {
-  if (compress) {
-    shuffle_chunk<false>(bytes, number_size);
-    deflate_chunk(bytes);
-  }
-  const uint32_t checksum = fletcher32(bytes);
-  bytes.resize(bytes.size() + sizeof checksum);
-  std::memcpy(&bytes[bytes.size() - sizeof checksum], &checksum, sizeof checksum);
-}
-
 bool undo_filter(H5Z_filter_t filter, std::vector<std::byte>& bytes, size_t size,
                  size_t number_size) {
   if (filter == H5Z_FILTER_FLETCHER32) return strip_checksum(bytes);
   if (filter == H5Z_FILTER_DEFLATE) return inflate_chunk(bytes, size);
-  return filter == H5Z_FILTER_SHUFFLE && shuffle_chunk<true>(bytes, number_size);
+  return filter == H5Z_FILTER_SHUFFLE && unshuffle_chunk(bytes, number_size);
 }
 
 }  // namespace numtrace::hdf5

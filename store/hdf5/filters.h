@@ -1,6 +1,7 @@
 #pragma once
 
-// HDF5's built-in filters, applied to whole chunks here: faster, and with bounded memory.
+// Reading undoes HDF5's built-in filters here, which is faster (bench/filters_bench.cpp) and bounds
+// the memory that a forged chunk can take. Writing gains nothing, and is left to HDF5.
 
 #include <hdf5.h>
 
@@ -8,9 +9,6 @@
 #include <vector>
 
 namespace numtrace::hdf5 {
-
-// Does what shuffle and deflate, if `compress` is set, and then Fletcher32 would do.
-void pack_chunk(std::vector<std::byte>& bytes, size_t number_size, bool compress);
 
 // Undoes shuffle, deflate or Fletcher32 on a chunk of `size` bytes of numbers that each have
 // `number_size`. Returns false for any other filter, and if the bytes are corrupt.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "store/hdf5/filters.h"
 #include "store/hdf5/objects.h"
 #include "store/strided_copy.h"
 
@@ -31,14 +30,13 @@ hdf5::Handle create_column(const hdf5::Handle& group, const Column& column, hsiz
 }
 
 void append_chunk(const hdf5::Handle& dataset, const Column& column, hsize_t first, hsize_t count,
-                  std::vector<std::byte>& numbers) {
-  const std::array<hsize_t, 2> start{first, 0};
+                  const std::vector<std::byte>& numbers) {
   const std::array<hsize_t, 2> sizes{first + count, column.width};
-  hdf5::pack_chunk(numbers, column.size / column.width, !column.is_incompressible);
   hdf5::check(H5Dset_extent(dataset.id(), sizes.data()), column.name);
-  hdf5::check(
-      H5Dwrite_chunk(dataset.id(), H5P_DEFAULT, 0, start.data(), numbers.size(), numbers.data()),
-      column.name);
+  const hdf5::RowSelection rows(dataset, first, count, column.width);
+  hdf5::check(H5Dwrite(dataset.id(), native_type(column.type), rows.in_memory.id(),
+                       rows.in_file.id(), H5P_DEFAULT, numbers.data()),
+              column.name);
 }
 
 }  // namespace
@@ -69,7 +67,7 @@ void ColumnWriter::flush() {
   thread_local std::vector<std::byte> numbers;
   for (size_t i = 0; i < datasets_.size(); ++i) {
     const Column& column = table_.columns[i];
-    numbers.assign((written_ == 0 ? count : table_.chunk_rows) * column.size, {});
+    numbers.resize(count * column.size);
     strided_copy(numbers.data(), column.size, pending_.data() + column.offset, table_.row_size,
                  column.size, count);
     append_chunk(datasets_[i], column, written_, count, numbers);
