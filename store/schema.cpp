@@ -29,7 +29,7 @@ constexpr Column make_column(const char* name, size_t offset) {
   return {name, offset, sizeof(Member), width, column_type<Number>()};
 }
 
-constexpr Column noise(Column column) {
+constexpr Column incompressible(Column column) {
   column.is_incompressible = true;
   return column;
 }
@@ -47,22 +47,25 @@ constexpr Column noise(Column column) {
     return kTable;                                                          \
   }
 
-TABLE(Operator, "operators", kChunkRows, noise(COLUMN(address)), COLUMN(name), COLUMN(overload),
-      COLUMN(arguments), COLUMN(settings), COLUMN(detail), COLUMN(scope), COLUMN(forward),
-      COLUMN(step), COLUMN(optimizer_steps), COLUMN(root_calls), COLUMN(thread), COLUMN(stream),
-      COLUMN(graph_site), COLUMN(graph_replay), COLUMN(group), COLUMN(sequence),
+TABLE(Operator, "operators", kChunkRows, incompressible(COLUMN(address)), COLUMN(name),
+      COLUMN(overload), COLUMN(arguments), COLUMN(settings), COLUMN(detail), COLUMN(scope),
+      COLUMN(forward), COLUMN(step), COLUMN(optimizer_steps), COLUMN(root_calls), COLUMN(thread),
+      COLUMN(stream), COLUMN(graph_site), COLUMN(graph_replay), COLUMN(group), COLUMN(sequence),
       COLUMN(first_value), COLUMN(input_count), COLUMN(output_count), COLUMN(first_launch),
       COLUMN(launch_count), COLUMN(flags), COLUMN(kind), COLUMN(phase))
 TABLE(Value, "values", kChunkRows, COLUMN(storage), COLUMN(offset), COLUMN(op), COLUMN(name),
       COLUMN(index), COLUMN(layout), COLUMN(fingerprint), COLUMN(snapshot), COLUMN(origin),
       COLUMN(reason), COLUMN(first_row), COLUMN(first_band), COLUMN(first_writer),
       COLUMN(writer_count), COLUMN(role), COLUMN(status))
-TABLE(Fingerprint, "fingerprints", kFingerprintChunkRows, noise(COLUMN(hash)), COLUMN(count),
-      COLUMN(nan_count), COLUMN(pos_inf_count), COLUMN(neg_inf_count), COLUMN(mask_count),
-      COLUMN(nonfinite_hash), COLUMN(mask_hash), COLUMN(mask_sum), COLUMN(min), COLUMN(max),
-      COLUMN(min_magnitude), noise(COLUMN(sum)), noise(COLUMN(sum_squares)), noise(COLUMN(sketch)))
-TABLE(RowSignature, "rows", kSignatureChunkRows, noise(COLUMN(norm)), noise(COLUMN(projections)))
-TABLE(Band, "bands", kSignatureChunkRows, noise(COLUMN(norm)), noise(COLUMN(projections)))
+TABLE(Fingerprint, "fingerprints", kFingerprintChunkRows, incompressible(COLUMN(hash)),
+      COLUMN(count), COLUMN(nan_count), COLUMN(pos_inf_count), COLUMN(neg_inf_count),
+      COLUMN(mask_count), COLUMN(nonfinite_hash), COLUMN(mask_hash), COLUMN(mask_sum), COLUMN(min),
+      COLUMN(max), COLUMN(min_magnitude), incompressible(COLUMN(sum)),
+      incompressible(COLUMN(sum_squares)), incompressible(COLUMN(sketch)))
+TABLE(RowSignature, "rows", kSignatureChunkRows, incompressible(COLUMN(norm)),
+      incompressible(COLUMN(projections)))
+TABLE(Band, "bands", kSignatureChunkRows, incompressible(COLUMN(norm)),
+      incompressible(COLUMN(projections)))
 TABLE(Layout, "layouts", kChunkRows, COLUMN(first_extent), COLUMN(rank), COLUMN(dtype),
       COLUMN(device_type), COLUMN(device_index), COLUMN(flags))
 TABLE(Scope, "scopes", kChunkRows, COLUMN(module), COLUMN(module_class), COLUMN(file), COLUMN(line),

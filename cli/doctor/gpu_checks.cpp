@@ -2,7 +2,7 @@
 
 #include "cli/doctor/checks.h"
 #include "cli/doctor/probe.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 #include "util/text.h"
 
 namespace numtrace::doctor {

@@ -6,7 +6,7 @@
 
 #include "inject/recorder/json_writer.h"
 #include "inject/recorder/per_process.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::api {
 namespace {

@@ -7,7 +7,7 @@
 #include <iterator>
 #include <stdexcept>
 
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::python {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "inject/cpython/api.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::python {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "inject/symbol.h"
 #include "util/glob.h"
+#include "util/symbol.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <tuple>
 
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 #include "util/thread_id.h"
 

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "inject/cuda/driver.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::cuda {
 namespace {

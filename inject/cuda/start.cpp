@@ -9,7 +9,7 @@
 #include "inject/recorder/containment.h"
 #include "inject/recorder/per_process.h"
 #include "inject/run/library_path.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -8,7 +8,7 @@
 #include "inject/cuda/driver.h"
 #include "inject/recorder/containment.h"
 #include "inject/recorder/per_process.h"
-#include "inject/symbol.h"
+#include "util/symbol.h"
 
 namespace numtrace::cuda {
 namespace {

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "inject/symbol.h"
 #include "trace/dtype.h"
+#include "util/symbol.h"
 
 namespace numtrace::torch {
 
