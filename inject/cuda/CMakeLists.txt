@@ -12,15 +12,16 @@ endif()
 
 # Compiles the kernel for some GPUs, and gives kernel_image.cpp the file's path as a macro.
 function(numtrace_add_kernel_image name nvcc)
-  # One PTX serves all targets: the kernel uses nothing that a later GPU added.
+  # Later GPUs compile the oldest one's PTX: the kernel uses nothing that was added since.
   list(GET ARGN 0 oldest)
+  list(TRANSFORM ARGN REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0" OUTPUT_VARIABLE targets)
   list(TRANSFORM ARGN PREPEND sm_ OUTPUT_VARIABLE codes)
   list(JOIN codes , codes)
   set(kernel ${PROJECT_SOURCE_DIR}/trace/fingerprint/kernel.cu)
   set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
   add_custom_command(OUTPUT ${image}
     COMMAND ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -fatbin -I${PROJECT_SOURCE_DIR}
-      -arch=compute_${oldest} -code=${codes},compute_${oldest} ${no_local_memory}
+      ${targets} -gencode=arch=compute_${oldest},code=compute_${oldest} ${no_local_memory}
       -MD -MF ${image}.d -o ${image} ${kernel}
     DEPENDS ${kernel}
     DEPFILE ${image}.d

@@ -7,7 +7,7 @@
 namespace numtrace::cuda {
 namespace {
 
-using FingerprintField = std::optional<Fingerprint> BufferLaunch::Buffer::*;
+using FingerprintField = std::optional<BandedFingerprint> BufferLaunch::Buffer::*;
 
 // Answers the recorder with fingerprints that have already arrived.
 class ArrivedReader final : public DeviceReader {
@@ -22,7 +22,7 @@ class ArrivedReader final : public DeviceReader {
       if (read.fingerprint == kNone) {
         recorder_.add_gap(GapKind::no_snapshot, "snapshots need PyTorch's operators");
       } else if (const auto& fingerprint = (*buffer).*field_) {
-        recorder_.answer_fingerprint(read.fingerprint, *fingerprint);
+        recorder_.answer_fingerprint(read.fingerprint, *fingerprint, {});
       }
     }
   }
@@ -39,10 +39,12 @@ Delivery BufferLog::delivery(const std::shared_ptr<BufferLaunch>& launch, size_t
                              Role role) {
   const std::lock_guard lock(mutex_);
   ++launch->awaited;
-  return [this, launch, buffer, role](const Fingerprint* fingerprint) {
+  return [this, launch, buffer, role](const Answer* answer) {
     const std::lock_guard delivering(mutex_);
     BufferLaunch::Buffer& target = launch->buffers[buffer];
-    if (fingerprint != nullptr) (role == Role::input ? target.before : target.after) = *fingerprint;
+    if (answer != nullptr) {
+      (role == Role::input ? target.before : target.after) = answer->fingerprint;
+    }
     --launch->awaited;
     write_finished();
   };

@@ -17,8 +17,8 @@ struct BufferLaunch {
   struct Buffer {
     Operand operand;
     bool read_only = false;
-    std::optional<Fingerprint> before;
-    std::optional<Fingerprint> after;
+    std::optional<BandedFingerprint> before;
+    std::optional<BandedFingerprint> after;
     uint32_t site_before = kNone;  // In a graph.
     uint32_t site_after = kNone;
   };

@@ -32,12 +32,12 @@ std::vector<BufferLaunch::Buffer> BufferReader::buffers_of(Recorder& recorder,
 void BufferReader::read(const std::shared_ptr<BufferLaunch>& launch, const ApiCall& call,
                         Role role) {
   std::vector<size_t> chosen;
-  std::vector<TensorView> tensors;
+  std::vector<Target> tensors;
   for (size_t i = 0; i < launch->buffers.size(); ++i) {
     const BufferLaunch::Buffer& buffer = launch->buffers[i];
     if (role == Role::output && buffer.read_only) continue;
     chosen.push_back(i);
-    tensors.push_back(buffer.operand.layout->view(buffer.operand.data));
+    tensors.push_back({buffer.operand.layout->view(buffer.operand.data)});
   }
   try {
     Queue& queue = session_.queue(call.context);

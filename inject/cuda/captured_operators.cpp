@@ -26,7 +26,7 @@ class SiteReader final : public DeviceReader {
           served[read])
         continue;
       served[read] = true;
-      replay_.want(sites_[i], answer_to(ticket));
+      replay_.want(sites_[i], answer_to(ticket), reads[read].with_rows);
     }
     if (const auto missed = std::ranges::count(served, false)) {
       report_loss("a graph was captured without the fingerprint of a tensor", missed);
@@ -127,14 +127,16 @@ std::vector<uint32_t> CapturedOperators::add_sites(Graph& graph, CUcontext conte
   std::vector<uint32_t> sites(operands.size(), kNone);
   const bool readable = role == Role::input ||
                         (event.row.kind != OpKind::collective && (event.row.flags & kOpThrew) == 0);
-  std::vector<TensorView> tensors;
+  const Recorder* recorder = Recorder::get();
+  std::vector<Target> tensors;
   for (size_t i = 0; readable && i < operands.size(); ++i) {
     const TensorLayout& layout = *operands[i].layout;
     if (operands[i].value.reason != 0 || layout.on_host()) continue;
     if (layout.row.device_type != DeviceType::cuda || layout.row.device_index != event.device)
       continue;
     sites[i] = static_cast<uint32_t>(tensors.size());
-    tensors.push_back(layout.view(operands[i].data));
+    tensors.push_back({layout.view(operands[i].data),
+                       recorder != nullptr && recorder->keeps_rows(layout, event.row.phase)});
   }
   if (tensors.empty()) return sites;
   try {

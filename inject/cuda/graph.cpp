@@ -2,24 +2,24 @@
 
 namespace numtrace::cuda {
 
-void Replay::want(uint32_t site, Delivery deliver) {
-  Delivery& slot = deliveries_[site];
+void Replay::want(uint32_t site, Delivery deliver, bool with_rows) {
+  wishes_[site].with_rows |= with_rows;
+  Delivery& slot = wishes_[site].deliver;
   if (!slot) {
     slot = std::move(deliver);
     return;
   }
-  slot = [first = std::move(slot), second = std::move(deliver)](const Fingerprint* fingerprint) {
-    first(fingerprint);
-    second(fingerprint);
+  slot = [first = std::move(slot), second = std::move(deliver)](const Answer* answer) {
+    first(answer);
+    second(answer);
   };
 }
 
-uint32_t Graph::add_sites(Queue& queue, const StreamKey& stream,
-                          std::span<const TensorView> tensors) {
+uint32_t Graph::add_sites(Queue& queue, const StreamKey& stream, std::span<const Target> targets) {
   std::unique_lock lock(mutex_);
   Scratch& scratch = scratch_[stream];
   lock.unlock();
-  std::vector<Site> sites = queue.capture(stream.handle, tensors, scratch);
+  std::vector<Site> sites = queue.capture(stream.handle, targets, scratch);
   lock.lock();
   for (Site& site : sites) sites_.emplace_back(&queue, std::move(site));
   return static_cast<uint32_t>(sites_.size() - sites.size());
@@ -36,9 +36,9 @@ void Graph::replay(uint32_t number, bool record) {
   for (; record && replay.task_ < tasks_.size(); ++replay.task_) tasks_[replay.task_](replay);
   for (size_t i = 0; i < sites_.size(); ++i) {
     const auto& [queue, site] = sites_[i];
-    Delivery& deliver = replay.deliveries_[i];
+    auto& [deliver, with_rows] = replay.wishes_[i];
     if (site.row) {
-      queue->permit(site, std::move(deliver));
+      queue->permit(site, std::move(deliver), with_rows);
     } else if (deliver) {
       report_loss("a graph was replayed without a fingerprint, or after its memory was freed");
       deliver(nullptr);

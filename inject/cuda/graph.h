@@ -14,10 +14,10 @@ namespace numtrace::cuda {
 // One launch of a captured graph, while its rows are being written.
 class Replay {
  public:
-  Replay(uint32_t number, size_t sites) : number_(number), deliveries_(sites) {}
+  Replay(uint32_t number, size_t sites) : number_(number), wishes_(sites) {}
 
   // Asks for the fingerprint that a site takes in this replay.
-  void want(uint32_t site, Delivery deliver);
+  void want(uint32_t site, Delivery deliver, bool with_rows = false);
   void mark(Operator& row) const {
     row.graph_site = task_;
     row.graph_replay = number_;
@@ -26,9 +26,14 @@ class Replay {
  private:
   friend class Graph;
 
+  struct Wish {
+    Delivery deliver;
+    bool with_rows = false;
+  };
+
   uint32_t number_;
   uint32_t task_ = 0;
-  std::vector<Delivery> deliveries_;
+  std::vector<Wish> wishes_;
 };
 
 // A captured graph: the fingerprint kernels that we added to it, called sites, and the tasks that
@@ -38,7 +43,7 @@ class Graph {
   using Task = std::function<void(Replay&)>;
 
   // Captures a fingerprint of each tensor, and returns the number of the first site.
-  uint32_t add_sites(Queue& queue, const StreamKey& stream, std::span<const TensorView> tensors);
+  uint32_t add_sites(Queue& queue, const StreamKey& stream, std::span<const Target> targets);
   void add_task(Task task);
 
   // The rest call no CUDA.

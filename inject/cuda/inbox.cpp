@@ -19,10 +19,10 @@ bool is_new_loss(std::string_view reason) {
 }  // namespace
 
 Delivery answer_to(FingerprintId ticket) {
-  return [ticket](const Fingerprint* fingerprint) {
+  return [ticket](const Answer* answer) {
     Recorder* recorder = Recorder::get_if_started();
-    if (recorder != nullptr && fingerprint != nullptr)
-      recorder->answer_fingerprint(ticket, *fingerprint);
+    if (recorder != nullptr && answer != nullptr)
+      recorder->answer_fingerprint(ticket, answer->fingerprint, answer->rows);
   };
 }
 
@@ -64,9 +64,10 @@ void Inbox::drain() {
     lock.unlock();
     if (node.empty() || !node.mapped().deliver) continue;
     const Expected& expected = node.mapped();
-    const Fingerprint fingerprint =
-        fp::finish(result.total, nullptr, expected.scalar, expected.count);
-    expected.deliver(&fingerprint);
+    read_rows(row_ring_, result, expected.rows, rows_);
+    const Answer answer{fp::finish(result.total, result.bands, expected.scalar, expected.count),
+                        rows_};
+    expected.deliver(&answer);
   }
   // Which results were overwritten shows only once nothing more is on its way.
   Table overwritten;

@@ -14,8 +14,13 @@
 
 namespace numtrace::cuda {
 
-// Is called once, from any thread: with a tensor's fingerprint, or with null if it was lost.
-using Delivery = std::function<void(const Fingerprint*)>;
+struct Answer {
+  BandedFingerprint fingerprint;
+  std::span<const RowSignature> rows;  // None unless they were asked for and read in time.
+};
+
+// Is called once, from any thread: with null if the tensor's fingerprint was lost.
+using Delivery = std::function<void(const Answer*)>;
 
 // Answers a ticket of the recorder's. One that is never answered counts as lost.
 Delivery answer_to(FingerprintId ticket);
@@ -31,12 +36,13 @@ class Inbox {
   struct Expected {
     DType scalar;
     uint64_t count;
+    uint32_t rows;            // 0 if they are not wanted.
     Delivery deliver;         // Empty if nobody wants it.
     RowPool::Lease cells;     // What the kernel uses, which stays
     RowPool::Lease site_row;  // reserved until it has finished.
   };
 
-  explicit Inbox(RingReader ring) : ring_(ring) {}
+  Inbox(RingReader ring, std::span<const uint32_t> row_ring) : ring_(ring), row_ring_(row_ring) {}
 
   // Before the launch, since the result may come at any time after it.
   void expect(uint32_t key, uint32_t replay, Expected expected);
@@ -58,6 +64,8 @@ class Inbox {
 
   std::mutex draining_;  // Held while delivering, so that a drain returns only when all is written.
   RingReader ring_;
+  std::span<const uint32_t> row_ring_;
+  std::vector<RowSignature> rows_;
 
   mutable std::mutex mutex_;
   Table expected_;

@@ -14,7 +14,14 @@ constexpr uint32_t kRingSlots = 1U << 15U;
 constexpr uint32_t kSiteRows = 1U << 19U;
 constexpr uint32_t kCells = 1U << 17U;
 constexpr uint32_t kCellsPerLaunch = kCells / 4;
-constexpr size_t kRingBytes = kRingSlots * sizeof(fp::Result);
+constexpr uint32_t kRowRingWords = 1U << 22U;
+constexpr uint64_t kMaxSignedRows = 1U << 17U;  // They take part of a launch's cells.
+
+// Offsets in the pinned memory.
+constexpr size_t kPermitsAt = kRingSlots * sizeof(fp::Result);
+constexpr size_t kRowPermitsAt = kPermitsAt + kSiteRows * sizeof(uint64_t);
+constexpr size_t kRowRingAt = kRowPermitsAt + kSiteRows * sizeof(uint32_t);
+constexpr size_t kPinnedBytes = kRowRingAt + kRowRingWords * sizeof(uint32_t);
 
 template <class T>
 T* at_address(CUdeviceptr address) {
@@ -35,6 +42,14 @@ std::pair<uint64_t, uint64_t> address_range(const fp::Strided& tensor) {
 bool is_loadable(const fp::Strided& tensor) {
   const auto address = reinterpret_cast<uint64_t>(tensor.data);
   return tensor.count == 0 || (address != 0 && address % tensor.scalar_size == 0);
+}
+
+// 0 if the target is to have no rows, or the kernel cannot sign them.
+uint32_t row_width(const Target& target, const fp::Job& job) {
+  const RowShape shape = target.with_rows ? row_shape(target.tensor) : RowShape{};
+  const bool fits =
+      shape.rows <= kMaxSignedRows && shape.width <= INT32_MAX / 2 && fp::is_walkable(job);
+  return fits ? static_cast<uint32_t>(shape.width) : 0;
 }
 
 int major_compute_capability() {
@@ -63,32 +78,40 @@ class Queue::Launcher {
         announce_(std::move(announce)),
         withdraw_(std::move(withdraw)) {}
 
-  void add(size_t index, const fp::Strided& tensor, uint32_t site) {
+  void add(size_t index, const Target& target, uint32_t site) {
+    const fp::Strided tensor(target.tensor);
     if (!is_loadable(tensor)) {
       report_loss("a tensor on the GPU has a null or misaligned address");
       withdraw_(index, {}, false);
       return;
     }
-    const fp::Tree tree(tensor.count);
+    fp::Job job{.data = reinterpret_cast<uint64_t>(tensor.data),
+                .count = tensor.count,
+                .key = queue_.next_key_++,
+                .site = site,
+                .first_block = 0,
+                .first_cell = 0,
+                .row_width = 0,
+                .first_extent = 0,
+                .rank = static_cast<uint8_t>(tensor.rank),
+                .scalar_size = static_cast<uint8_t>(tensor.scalar_size),
+                .scalar = tensor.scalar,
+                .interleaved = fp::is_worth_interleaving(tensor)};
+    job.row_width = row_width(target, job);
+    const fp::Plan plan(job);
     if (jobs_.size() == fp::ManyJobs::kMaxJobs ||
         extents_.size() + tensor.rank > fp::ManyJobs::kMaxExtents ||
-        cells_ + fp::cells_needed(tree) > kCellsPerLaunch) {
+        cells_ + plan.cells > kCellsPerLaunch) {
       flush();
     }
+    job.first_block = blocks_;
+    job.first_cell = cells_;
+    job.first_extent = static_cast<uint16_t>(extents_.size());
     indices_.push_back(index);
-    jobs_.push_back({.data = reinterpret_cast<uint64_t>(tensor.data),
-                     .count = tensor.count,
-                     .key = queue_.next_key_++,
-                     .site = site,
-                     .first_block = blocks_,
-                     .first_cell = cells_,
-                     .first_extent = static_cast<uint16_t>(extents_.size()),
-                     .rank = static_cast<uint8_t>(tensor.rank),
-                     .scalar_size = static_cast<uint8_t>(tensor.scalar_size),
-                     .scalar = tensor.scalar});
+    jobs_.push_back(job);
     extents_.insert(extents_.end(), tensor.extents, tensor.extents + tensor.rank);
-    blocks_ += tree.spans;
-    cells_ += fp::cells_needed(tree);
+    blocks_ += plan.blocks();
+    cells_ += plan.cells;
   }
 
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
@@ -144,8 +167,9 @@ class Queue::Launcher {
 
 Queue::Queue(CUcontext context, uint64_t snapshot_bytes)
     : context_(context),
-      shared_(pin_memory(kRingBytes + kSiteRows * sizeof(uint64_t))),
-      inbox_({reinterpret_cast<const fp::Result*>(shared_.host), kRingSlots}),
+      shared_(pin_memory(kPinnedBytes)),
+      inbox_({reinterpret_cast<const fp::Result*>(shared_.host), kRingSlots},
+             {reinterpret_cast<const uint32_t*>(shared_.host + kRowRingAt), kRowRingWords}),
       cell_pool_(kCells),
       site_pool_(kSiteRows),
       staging_pool_(snapshot_bytes),
@@ -160,16 +184,20 @@ Queue::Queue(CUcontext context, uint64_t snapshot_bytes)
     check(d.function_load(*kernel), "loading the fingerprint kernel");
   }
 
-  constexpr size_t kCounterBytes = sizeof(uint64_t) + (kCells + kSiteRows) * sizeof(uint32_t);
+  constexpr size_t kCounterBytes = 2 * sizeof(uint64_t) + (kCells + kSiteRows) * sizeof(uint32_t);
   CUdeviceptr base = 0;
   check(d.allocate(&base, kCounterBytes + kCells * sizeof(fp::Partial)), "allocating GPU memory");
   memory_.results = at_address<uint64_t>(base);
-  memory_.arrivals = at_address<uint32_t>(base + sizeof(uint64_t));
+  memory_.row_words = memory_.results + 1;
+  memory_.arrivals = at_address<uint32_t>(base + 2 * sizeof(uint64_t));
   memory_.replays = memory_.arrivals + kCells;
   memory_.partials = at_address<fp::Partial>(base + kCounterBytes);
   memory_.ring = at_address<fp::Result>(shared_.device);
   memory_.ring_size = kRingSlots;
-  memory_.permits = at_address<uint64_t>(shared_.device + kRingBytes);
+  memory_.permits = at_address<uint64_t>(shared_.device + kPermitsAt);
+  memory_.row_permits = at_address<uint32_t>(shared_.device + kRowPermitsAt);
+  memory_.row_ring = at_address<uint32_t>(shared_.device + kRowRingAt);
+  memory_.row_ring_size = kRowRingWords;
 
   // On a stream of our own, so as not to wait for the program's work.
   CUstream stream = nullptr;
@@ -202,36 +230,38 @@ void Queue::enqueue(CUstream stream, std::span<Request> requests) {
       *this, stream, scratch,
       [&](size_t index, const fp::Job& job, const RowPool::Lease& cells) {
         inbox_.expect(job.key, 0,
-                      {job.scalar, job.count, std::move(requests[index].deliver), cells, nullptr});
+                      {job.scalar, job.count, job.rows(), std::move(requests[index].deliver), cells,
+                       nullptr});
       },
       [&](size_t index, const fp::Job& job, bool announced) {
         announced ? inbox_.cancel(job.key, 0) : requests[index].deliver(nullptr);
       });
   for (size_t i = 0; i < requests.size(); ++i) {
-    launcher.add(i, fp::Strided(requests[i].tensor), fp::kNoSite);
+    launcher.add(i, requests[i].target, fp::kNoSite);
   }
   if (!launcher.empty()) launcher.flush();
 }
 
-std::vector<Site> Queue::capture(CUstream stream, std::span<const TensorView> tensors,
+std::vector<Site> Queue::capture(CUstream stream, std::span<const Target> targets,
                                  Scratch& scratch) {
-  std::vector<Site> sites(tensors.size());
+  std::vector<Site> sites(targets.size());
   Launcher launcher(
       *this, stream, scratch,
       [&](size_t index, const fp::Job& job, const RowPool::Lease& cells) {
         sites[index].key = job.key;
+        sites[index].signed_rows = job.rows();
         sites[index].cells = cells;
       },
       [&](size_t index, const fp::Job&, bool) { sites[index].row = nullptr; });
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const fp::Strided tensor(tensors[i]);
+  for (size_t i = 0; i < targets.size(); ++i) {
+    const fp::Strided tensor(targets[i].tensor);
     Site& site = sites[i];
     std::tie(site.begin, site.end) = address_range(tensor);
     site.scalar = tensor.scalar;
     site.count = tensor.count;
     site.row = site_pool_.lease(1);
     if (site.row) {
-      launcher.add(i, tensor, static_cast<uint32_t>(site.row->first));
+      launcher.add(i, targets[i], static_cast<uint32_t>(site.row->first));
     } else {
       report_loss("the captured graphs hold too many tensors");
     }
@@ -241,18 +271,23 @@ std::vector<Site> Queue::capture(CUstream stream, std::span<const TensorView> te
 }
 
 void Queue::write_permit(const Site& site) {
-  auto* permits = reinterpret_cast<uint64_t*>(shared_.host + kRingBytes);
+  auto* permits = reinterpret_cast<uint64_t*>(shared_.host + kPermitsAt);
   const uint64_t row = site.row->first;
   __atomic_store_n(permits + row, fp::permit(site.key, permitted_[row]), __ATOMIC_RELEASE);
 }
 
-void Queue::permit(const Site& site, Delivery deliver) {
+void Queue::permit(const Site& site, Delivery deliver, bool with_rows) {
+  const uint32_t rows = with_rows ? site.signed_rows : 0;
   std::unique_lock lock(mutex_);
   const uint32_t replay = permitted_[site.row->first]++;
+  if (rows != 0) {
+    auto* row_permits = reinterpret_cast<uint32_t*>(shared_.host + kRowPermitsAt);
+    __atomic_store_n(row_permits + site.row->first, replay + 1, __ATOMIC_RELEASE);
+  }
   write_permit(site);
   lock.unlock();
   inbox_.expect(site.key, replay,
-                {site.scalar, site.count, std::move(deliver), site.cells, site.row});
+                {site.scalar, site.count, rows, std::move(deliver), site.cells, site.row});
 }
 
 void Queue::revoke(const Site& site) {
@@ -278,8 +313,8 @@ Queue::Request Queue::copy_out(CUstream stream, const TensorView& tensor,
 
   // The fingerprint of nothing, queued behind the copy, tells when that has finished.
   static constexpr int64_t kZero = 0;
-  return {{nullptr, DType::bytes, 1, &kZero, &kZero},
-          [copy, room = std::move(room), save = std::move(save)](const Fingerprint* finished) {
+  return {{{nullptr, DType::bytes, 1, &kZero, &kZero}},
+          [copy, room = std::move(room), save = std::move(save)](const Answer* finished) {
             if (finished != nullptr) save(fp::row_major_bytes(copy));
           }};
 }

@@ -15,6 +15,11 @@
 
 namespace numtrace::cuda {
 
+struct Target {
+  TensorView tensor;
+  bool with_rows = false;
+};
+
 // One tensor's fingerprint in a captured graph.
 struct Site {
   uint64_t begin = 0;  // The addresses that it reads.
@@ -22,6 +27,7 @@ struct Site {
   uint32_t key = 0;
   DType scalar = DType::bytes;
   uint64_t count = 0;
+  uint32_t signed_rows = 0;
   RowPool::Lease cells;
   RowPool::Lease row;  // Null if it could not be captured, or must not run again.
 };
@@ -34,7 +40,7 @@ using Scratch = std::weak_ptr<const RowPool::Rows>;
 class Queue {
  public:
   struct Request {
-    TensorView tensor;
+    Target target;
     Delivery deliver;
   };
 
@@ -45,10 +51,10 @@ class Queue {
   void enqueue(CUstream stream, std::span<Request> requests);
 
   // The same on a stream that is being captured. Adds a node even if there are no tensors.
-  std::vector<Site> capture(CUstream stream, std::span<const TensorView> tensors, Scratch& scratch);
+  std::vector<Site> capture(CUstream stream, std::span<const Target> targets, Scratch& scratch);
   // A site runs only in replays for which it got a permit before the graph's launch. So a replay
   // that we do not see reads nothing.
-  void permit(const Site& site, Delivery deliver);
+  void permit(const Site& site, Delivery deliver, bool with_rows);
   void revoke(const Site& site);
 
   // Starts copying a tensor to the host, and gives a request to enqueue after that. Its delivery
@@ -68,7 +74,7 @@ class Queue {
   CUcontext context_;
   CUfunction few_jobs_kernel_ = nullptr;
   CUfunction many_jobs_kernel_ = nullptr;
-  Pinned shared_;  // The ring, then the permits.
+  Pinned shared_;  // The ring, the permits, the row permits and the ring of rows.
   fp::Memory memory_{};
   Inbox inbox_;
   RowPool cell_pool_;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "trace/fingerprint/kernel.h"
 
@@ -22,5 +24,10 @@ class RingReader {
   uint32_t size_;
   uint64_t passed_ = 0;
 };
+
+// Copies a result's `count` rows out of the ring of rows. Leaves none if they have been
+// overwritten.
+void read_rows(std::span<const uint32_t> ring, const fp::Result& result, uint32_t count,
+               std::vector<RowSignature>& rows);
 
 }  // namespace numtrace::cuda

@@ -103,7 +103,9 @@ void TensorReader::read_on(int device, CUstream stream, std::span<const DeviceRe
     std::vector<Queue::Request> requests;
     requests.reserve(reads.size());
     for (const DeviceRead& read : reads) {
-      if (read.fingerprint != kNone) requests.push_back({read.tensor, answer_to(read.fingerprint)});
+      if (read.fingerprint != kNone) {
+        requests.push_back({{read.tensor, read.with_rows}, answer_to(read.fingerprint)});
+      }
       if (read.snapshot != kNone) request_snapshot(queue, stream, read, requests);
     }
     queue.enqueue(stream, requests);

@@ -19,6 +19,7 @@ struct DeviceRead {
   int device = 0;
   FingerprintId fingerprint = kNone;
   SnapshotId snapshot = kNone;
+  bool with_rows = false;  // Their signatures are to come with the fingerprint.
 };
 
 // Reads CUDA tensors for the recorder. It is called on the operator's thread, with none of the

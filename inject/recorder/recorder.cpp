@@ -245,9 +245,11 @@ void Recorder::forget_fingerprints(const Operand& operand) {
   if (operand.storage) operand.storage->forget_readings(operand.region());
 }
 
-void Recorder::answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint) {
+void Recorder::answer_fingerprint(FingerprintId ticket, const BandedFingerprint& fingerprint,
+                                  std::span<const RowSignature> rows) {
   const std::lock_guard lock(mutex_);
-  spool_.add_fingerprint(ticket, fingerprint);
+  spool_.add_fingerprint(ticket, fingerprint, fingerprint.bands());
+  spool_.add_rows(ticket, rows);
 }
 
 void Recorder::answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements) {

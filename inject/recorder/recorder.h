@@ -80,8 +80,13 @@ class Recorder {
   // The bytes of this view have changed, but it keeps its writers.
   void forget_fingerprints(const Operand& operand);
 
+  [[nodiscard]] bool keeps_rows(const TensorLayout& layout, Phase phase) const {
+    return rows_.keeps(layout, phase);
+  }
+
   // Answers to the tickets of a DeviceRead. A snapshot is in row-major order.
-  void answer_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint);
+  void answer_fingerprint(FingerprintId ticket, const BandedFingerprint& fingerprint,
+                          std::span<const RowSignature> rows);
   void answer_snapshot(SnapshotId ticket, std::span<const std::byte> elements);
 
  private:

@@ -146,11 +146,13 @@ void ValueReader::read_or_reuse(OpEvent& event, Operand& input, std::vector<Devi
   }
   if (const Storage::Reading* known = reusable_reading(input)) {
     input.value.fingerprint = known->fingerprint;
-    if (lacks_rows(event, input, *known)) {
-      Storage::Reading reading = *known;
-      add_rows(input, reading);
-      input.storage->remember(reading);
-    }
+    if (!lacks_rows(event, input, *known)) return;
+    Storage::Reading reading = *known;
+    // A device signs rows only along with a fingerprint.
+    if (!input.layout->on_host())
+      input.value.fingerprint = reading.fingerprint = ask_device(input, reads);
+    add_rows(input, reading, reads);
+    input.storage->remember(reading);
     return;
   }
   Storage& storage = *input.storage;
@@ -171,41 +173,49 @@ void ValueReader::read_or_reuse(OpEvent& event, Operand& input, std::vector<Devi
 Storage::Reading ValueReader::read(const OpEvent& event, const Operand& operand,
                                    std::vector<DeviceRead>& reads,
                                    const Storage::Reading* earlier) {
-  const TensorView view = operand.layout->view(operand.data);
   Storage::Reading reading{.region = operand.storage ? operand.region() : Region{},
                            .order = operand.layout->order,
                            .epoch = Epoch::current(),
                            .layout = operand.layout};
-  if (!operand.layout->on_host()) {
-    reading.fingerprint = spool_.new_fingerprint_ticket();
-    reads.push_back({view, operand.layout->row.device_index, reading.fingerprint});
-    return reading;
-  }
-  const BandedFingerprint result = fingerprint(view, event.host_threads);
-  reading.hash = result.hash;
-  reading.probe = probe_bytes(operand.data, *operand.layout);
-  if (earlier != nullptr && earlier->hash == result.hash) {
-    reading.fingerprint = earlier->fingerprint;
-    reading.row_widths = earlier->row_widths;
+  if (operand.layout->on_host()) {
+    const auto result = fingerprint(operand.layout->view(operand.data), event.host_threads);
+    reading.hash = result.hash;
+    reading.probe = probe_bytes(operand.data, *operand.layout);
+    if (earlier != nullptr && earlier->hash == result.hash) {
+      reading.fingerprint = earlier->fingerprint;
+      reading.row_widths = earlier->row_widths;
+    } else {
+      reading.fingerprint = spool_.new_fingerprint_ticket();
+      spool_.add_fingerprint(reading.fingerprint, result, result.bands());
+    }
   } else {
-    reading.fingerprint = spool_.new_fingerprint_ticket();
-    spool_.add_fingerprint(reading.fingerprint, result, result.bands());
+    reading.fingerprint = ask_device(operand, reads);
   }
-  if (lacks_rows(event, operand, reading)) add_rows(operand, reading);
+  if (lacks_rows(event, operand, reading)) add_rows(operand, reading, reads);
   return reading;
+}
+
+FingerprintId ValueReader::ask_device(const Operand& operand, std::vector<DeviceRead>& reads) {
+  reads.push_back({operand.layout->view(operand.data), operand.layout->row.device_index,
+                   spool_.new_fingerprint_ticket()});
+  return reads.back().fingerprint;
 }
 
 bool ValueReader::lacks_rows(const OpEvent& event, const Operand& operand,
                              const Storage::Reading& reading) const {
   const TensorLayout& layout = *operand.layout;
-  return layout.on_host() && std::ranges::count(reading.row_widths, layout.row_shape.width) == 0 &&
+  return std::ranges::count(reading.row_widths, layout.row_shape.width) == 0 &&
          rows_.keeps(layout, event.row.phase);
 }
 
-void ValueReader::add_rows(const Operand& operand, Storage::Reading& reading) {
+void ValueReader::add_rows(const Operand& operand, Storage::Reading& reading,
+                           std::vector<DeviceRead>& reads) {
   const TensorLayout& layout = *operand.layout;
   reading.row_widths = {static_cast<uint32_t>(layout.row_shape.width), reading.row_widths[0]};
-  rows_.sign(layout.view(operand.data), reading.fingerprint, reading.hash);
+  if (layout.on_host())
+    return rows_.sign(layout.view(operand.data), reading.fingerprint, reading.hash);
+  reads.back().with_rows = true;
+  rows_.charge(layout.row_shape.rows);
 }
 
 }  // namespace numtrace

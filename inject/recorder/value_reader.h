@@ -39,7 +39,9 @@ class ValueReader {
   void read_or_reuse(OpEvent& event, Operand& input, std::vector<DeviceRead>& reads);
   Storage::Reading read(const OpEvent& event, const Operand& operand,
                         std::vector<DeviceRead>& reads, const Storage::Reading* earlier);
-  void add_rows(const Operand& operand, Storage::Reading& reading);
+  FingerprintId ask_device(const Operand& operand, std::vector<DeviceRead>& reads);
+  // For an operand on a device, the last of `reads` must be its own.
+  void add_rows(const Operand& operand, Storage::Reading& reading, std::vector<DeviceRead>& reads);
   [[nodiscard]] bool lacks_rows(const OpEvent& event, const Operand& operand,
                                 const Storage::Reading& reading) const;
 

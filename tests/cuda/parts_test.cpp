@@ -59,9 +59,9 @@ TEST(Ring, SkipsWhatWasOverwrittenOrIsBeingSo) {
   fp::Result result{};
   slots[0].begun = 1;
   EXPECT_FALSE(reader.next(result));
-  slots[0] = {4, 40, 0, {}, 4};
-  slots[1] = {5, 50, 0, {}, 2};
-  slots[2] = {3, 30, 0, {}, 3};
+  slots[0] = {4, 40, 0, {}, {}, 0, 0, 4};
+  slots[1] = {5, 50, 0, {}, {}, 0, 0, 2};
+  slots[2] = {3, 30, 0, {}, {}, 0, 0, 3};
   for (const uint32_t key : {30, 40}) {
     ASSERT_TRUE(reader.next(result));
     EXPECT_EQ(result.key, key);

@@ -4,8 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include <optional>
-
+#include "tests/cuda/received.h"
 #include "tests/cuda/stand_in/machine.h"
 #include "tests/fingerprint/random_tensor.h"
 #include "trace/fingerprint/reader.h"
@@ -43,11 +42,11 @@ class DeviceQueue : public ::testing::Test {
 
   // Launches alternate between streams, whose work the stand-in interleaves.
   void expect_reference(const std::vector<TestTensor>& tensors, size_t per_launch) {
-    std::vector<std::optional<Fingerprint>> results(tensors.size());
+    std::vector<testing::Received> results(tensors.size());
     std::vector<Queue::Request> requests;
     requests.reserve(tensors.size());
     for (size_t i = 0; i < tensors.size(); ++i) {
-      requests.push_back({upload(tensors[i]), [&, i](const Fingerprint* f) { results[i] = *f; }});
+      requests.push_back({{upload(tensors[i]), true}, results[i].delivery()});
     }
     for (size_t i = 0; i < tensors.size(); i += per_launch) {
       queue_->enqueue(streams_[i / per_launch % 2],
@@ -55,9 +54,7 @@ class DeviceQueue : public ::testing::Test {
     }
     finish();
     for (size_t i = 0; i < tensors.size(); ++i) {
-      ASSERT_TRUE(results[i]);
-      ASSERT_EQ(testing::differences(*results[i], reference_fingerprint(tensors[i].view())), "")
-          << tensors[i].describe();
+      ASSERT_EQ(results[i].inaccuracies(tensors[i].view()), "") << tensors[i].describe();
     }
   }
 
@@ -84,12 +81,59 @@ TEST_F(DeviceQueue, TakesMoreTensorsThanOneLaunchHolds) {
   expect_reference(tensors, tensors.size());
 }
 
-TEST_F(DeviceQueue, SumsGroupsAndLongSpans) {
-  std::vector<TestTensor> tensors{{DType::bfloat16, {8400001}, {1}, {}, 0},
+TEST_F(DeviceQueue, SumsBandsAndLongSpans) {
+  std::vector<TestTensor> tensors{{DType::bfloat16, {3, 2800001}, {2800001, 1}, {}, 0},
                                   {DType::float32, {523, 520}, {1, 523}, {}, 0},
                                   {DType::float64, {33, 8192}, {8200, 1}, {}, 0}};
   for (TestTensor& tensor : tensors) testing::fill_randomly(random_, tensor);
   expect_reference(tensors, 1);
+}
+
+TEST_F(DeviceQueue, InterleavesTheTilesOfTransposedTensors) {
+  std::vector<TestTensor> tensors{{DType::bfloat16, {640, 1024}, {1, 640}, {}, 0},
+                                  {DType::float16, {1101, 259}, {1, 1103}, {}, 2},
+                                  {DType::float8_e4m3fn, {130, 5000}, {1, 130}, {}, 0},
+                                  {DType::int64, {128, 300}, {1, 128}, {}, 0},
+                                  {DType::float32, {7, 64, 788}, {64, 1, 448}, {}, 0}};
+  for (TestTensor& tensor : tensors) {
+    testing::fill_randomly(random_, tensor);
+    ASSERT_TRUE(fp::is_worth_interleaving(fp::Strided(tensor.view())));
+  }
+  expect_reference(tensors, 2);
+}
+
+TEST_F(DeviceQueue, SumsBfloat16OfAnyMagnitude) {
+  expect_reference(testing::bfloat16_extremes(), 8);
+}
+
+TEST_F(DeviceQueue, RepeatsItsSumsWhateverTheOrderOfBlocks) {
+  TestTensor tensor{DType::bfloat16, {600, 520}, {1, 600}, {}, 0};
+  testing::fill_randomly(random_, tensor);
+  std::array<testing::Received, 2> results;
+  for (testing::Received& result : results) {
+    Queue::Request request{{upload(tensor), true}, result.delivery()};
+    queue_->enqueue(streams_[0], {&request, 1});
+  }
+  finish();
+  EXPECT_EQ(testing::differences(*results[0].fingerprint, *results[1].fingerprint), "");
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(results[0].rows)),
+                                 std::as_bytes(std::span(results[1].rows))));
+}
+
+TEST_F(DeviceQueue, LosesOnlyTheRowsThatWereOverwritten) {
+  // The ring of rows holds three of these.
+  std::vector<TestTensor> tensors(4, {DType::float16, {120000, 1}, {1, 1}, {}, 0});
+  std::vector<testing::Received> results(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    testing::fill_randomly(random_, tensors[i]);
+    Queue::Request request{{upload(tensors[i]), true}, results[i].delivery()};
+    queue_->enqueue(streams_[0], {&request, 1});
+  }
+  finish();
+  EXPECT_EQ(results[0].inaccuracies(tensors[0].view()), "the number of rows");
+  EXPECT_TRUE(results[0].rows.empty());
+  for (size_t i = 1; i < tensors.size(); ++i)
+    EXPECT_EQ(results[i].inaccuracies(tensors[i].view()), "");
 }
 
 TEST_F(DeviceQueue, CopiesSnapshotsInRowMajorOrder) {

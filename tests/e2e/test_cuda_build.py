@@ -20,11 +20,7 @@ def test_the_packages_compilers_need_no_local_memory_either(tmp_path, version, g
     packages = f"cuda-version={version} cuda-nvcc-impl cuda-cudart-dev"
     install = f"source scripts/common.sh && conda_prefix nvcc-{version} {packages}"
     nvcc = run("bash", "-c", install, cwd=ROOT).stdout.strip() + "/bin/nvcc"
-    targets = [
-        f"-arch=compute_{gpus[0]}",
-        "-code=" + ",".join(f"sm_{n}" for n in gpus),
-        NO_LOCAL_MEMORY,
-    ]
+    targets = [*(f"-gencode=arch=compute_{n},code=sm_{n}" for n in gpus), NO_LOCAL_MEMORY]
     files = [ROOT / "trace/fingerprint/kernel.cu", "-o", tmp_path / "kernel.fatbin"]
     run(nvcc, "-ccbin=g++", "-std=c++20", "-fatbin", f"-I{ROOT}", *targets, *files)
 

@@ -2,6 +2,7 @@
 
 import functools
 
+import numpy as np
 import pytest
 from harness import run
 from operators import read_operators
@@ -36,6 +37,23 @@ def gaps(process):
     return " ".join(process.strings[gap.reason] for gap in process.gaps)
 
 
+def signatures(trace):
+    """The rows of each operator's outputs, for the operators that compute."""
+    operators = (op for op in read_operators(trace) if op.phase != "setup" and op.inputs)
+    return [
+        np.array([[row.norm, *row.projections] for value in op.outputs for row in value.rows])
+        for op in operators
+        if op.name not in ("aten::_to_copy", "aten::copy_")
+    ]
+
+
+def assert_same_rows(first, second, at_least):
+    pairs = list(zip(signatures(first), signatures(second), strict=True))
+    for a, b in pairs:
+        np.testing.assert_allclose(a, b, rtol=1e-6, atol=1e-12)
+    assert sum(len(a) for a, _ in pairs) >= at_least
+
+
 def test_a_gpu_trace_equals_a_cpu_trace(numtrace, torch, record):
     selector = "op=addmm,step=1"
     on_gpu = record("train", snapshot=selector)
@@ -43,6 +61,7 @@ def test_a_gpu_trace_equals_a_cpu_trace(numtrace, torch, record):
     assert on_gpu.stdout == on_cpu.stdout
     assert on_gpu.stderr == ""
     assert numtrace.diff(on_cpu, on_gpu).verdict == "identical"
+    assert_same_rows(on_cpu, on_gpu, at_least=500)
 
     gpu, cpu = read_process(on_gpu.path), read_process(on_cpu.path)
     assert CUDA in {layout.device_type for layout in gpu.layouts}
@@ -104,6 +123,7 @@ def test_a_graphed_run_equals_an_ungraphed_one(numtrace, record):
     writer = graphed.values[graphed.writers[graphed.values[fed.first_value].first_writer].value]
     assert graphed.operators[writer.op].step == fed.step - 1
     assert numtrace.diff(record("eager"), record("graph")).verdict == "identical"
+    assert_same_rows(record("eager"), record("graph"), at_least=2 * 104)
 
 
 def test_a_fault_in_the_hundredth_replay_is_localised(numtrace, record):

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <numeric>
 
 namespace numtrace::testing {
@@ -18,6 +19,28 @@ uint64_t ordinary_bits(uint64_t noise, DType scalar) {
   const uint64_t exponent = -info.min_exponent - 2 + (noise >> 60U) % 5;
   const uint64_t sign = uint64_t{1} << (8U * info.size - 1);
   return (noise & (sign | ((uint64_t{1} << fraction_bits) - 1))) | (exponent << fraction_bits);
+}
+
+// Whether two lists of sums are no further apart than `limit`. Beyond the range of their type, sums
+// depend on their order and only the norm that `limit` comes from is compared.
+template <class T>
+bool are_close(std::span<const T> found, std::span<const T> expected, double limit) {
+  if (!(limit < std::numeric_limits<T>::max() * kWideSumAccuracy)) return true;
+  double distance = 0;
+  for (size_t i = 0; i < found.size(); ++i)
+    distance = std::hypot(distance, double{found[i]} - expected[i]);
+  return distance <= limit + 4 * std::numeric_limits<T>::denorm_min();
+}
+
+bool is_close(double found, double expected, double accuracy, double least_step) {
+  return found == expected ||
+         std::abs(found - expected) <= accuracy * std::abs(expected) + least_step;
+}
+
+template <class Signature>
+bool are_close(const Signature& found, const Signature& expected, double accuracy, double scale) {
+  return is_close(found.norm, expected.norm, accuracy, std::numeric_limits<float>::denorm_min()) &&
+         are_close<float>(found.projections, expected.projections, accuracy * scale);
 }
 
 }  // namespace
@@ -70,6 +93,28 @@ TestTensor random_tensor(std::mt19937_64& random, DType dtype, int64_t max_eleme
   return tensor;
 }
 
+std::vector<TestTensor> bfloat16_extremes() {
+  std::vector<TestTensor> tensors;
+  const auto add = [&](int64_t rows, auto bits_at) {
+    constexpr int64_t kWidth = 1040;
+    TestTensor& tensor =
+        tensors.emplace_back(TestTensor{DType::bfloat16, {rows, kWidth}, {kWidth, 1}, {}, 0});
+    tensor.storage.resize(2 * rows * kWidth);
+    for (int64_t i = 0; i < rows * kWidth; ++i) {
+      const auto bits = static_cast<uint16_t>(bits_at(i));
+      std::memcpy(&tensor.storage[2 * i], &bits, sizeof bits);
+    }
+  };
+  std::mt19937_64 random(9);
+  for (const uint64_t exponent : {0, 1, 40, 52, 64, 70, 75, 80, 150, 156, 189, 191, 252}) {
+    add(9, [&](int64_t) { return (random() & 0x807FU) | (exponent + random() % 3) << 7U; });
+  }
+  add(9, [](int64_t i) { return i == 5000 ? 1 : 0; });
+  add(300, [](int64_t) { return 0x3FD5; });
+  add(300, [](int64_t i) { return i % 256 < 32 ? 0x4B7F : 0x3EFF; });
+  return tensors;
+}
+
 std::string TestTensor::describe() const {
   std::string text = std::string(dtype_info(dtype).name) + " +" + std::to_string(offset);
   for (size_t d = 0; d < sizes.size(); ++d) {
@@ -101,6 +146,51 @@ std::string differences(const Fingerprint& a, const Fingerprint& b) {
   compare("sum_squares", &Fingerprint::sum_squares);
   compare("sketch", &Fingerprint::sketch);
   return names;
+}
+
+std::string inaccuracies(const BandedFingerprint& found, const TensorView& tensor) {
+  return inaccuracies(found, reference_fingerprint(tensor), tensor.dtype);
+}
+
+std::string inaccuracies(const BandedFingerprint& found, const BandedFingerprint& expected,
+                         DType dtype) {
+  constexpr double kLeastSquares = 0x1p-1000;  // Below it, squares are rounded as subnormals.
+  const double accuracy = sum_accuracy(dtype);
+  const double norm = std::sqrt(expected.sum_squares + kLeastSquares);
+  // Those that are close enough are made equal.
+  Fingerprint settled = found;
+  if (is_close(found.mask_sum, expected.mask_sum, accuracy, 0))
+    settled.mask_sum = expected.mask_sum;
+  if (is_close(found.sum_squares, expected.sum_squares, accuracy, kLeastSquares)) {
+    settled.sum_squares = expected.sum_squares;
+  }
+  if (are_close<double>({&found.sum, 1}, {&expected.sum, 1},
+                        accuracy * norm * std::sqrt(expected.count))) {
+    settled.sum = expected.sum;
+  }
+  if (!expected.is_whole() && are_close<double>(found.sketch, expected.sketch, accuracy * norm)) {
+    std::ranges::copy(expected.sketch, settled.sketch);
+  }
+  std::string names = differences(settled, expected);
+  if (found.band_count != expected.band_count) return names + "band_count ";
+  for (uint32_t b = 0; b < found.band_count; ++b) {
+    if (!are_close(found.bands()[b], expected.bands()[b], signature_accuracy(dtype),
+                   band_range(found.count, b).spans)) {
+      return names + "band " + std::to_string(b);
+    }
+  }
+  return names;
+}
+
+std::string inaccuracies(std::span<const RowSignature> found, const TensorView& tensor) {
+  const std::vector<RowSignature> expected = reference_rows(tensor);
+  if (found.size() != expected.size()) return "the number of rows";
+  for (size_t r = 0; r < found.size(); ++r) {
+    if (!are_close(found[r], expected[r], signature_accuracy(tensor.dtype), expected[r].norm)) {
+      return "row " + std::to_string(r);
+    }
+  }
+  return "";
 }
 
 }  // namespace numtrace::testing

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/fingerprint/fingerprint.h"
+#include "trace/fingerprint/rows.h"
 
 namespace numtrace::testing {
 
@@ -30,7 +30,17 @@ TestTensor random_tensor(std::mt19937_64& random, DType dtype, int64_t max_eleme
 // Fills the storage of a tensor whose dtype, sizes, strides and offset are set.
 void fill_randomly(std::mt19937_64& random, TestTensor& tensor);
 
+// Tensors whose squares underflow or overflow in float32, in part or wholly, or whose sums round
+// the same way in every tile.
+std::vector<TestTensor> bfloat16_extremes();
+
 // The names of the fields whose bits differ.
 std::string differences(const Fingerprint& a, const Fingerprint& b);
+
+// The names of the fields that are further from the reference's than the definition allows.
+std::string inaccuracies(const BandedFingerprint& found, const TensorView& tensor);
+std::string inaccuracies(const BandedFingerprint& found, const BandedFingerprint& expected,
+                         DType dtype);
+std::string inaccuracies(std::span<const RowSignature> found, const TensorView& tensor);
 
 }  // namespace numtrace::testing

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <optional>
 #include <string_view>
 
 #include "inject/cuda/allocations.h"
 #include "inject/cuda/queue.h"
-#include "tests/fingerprint/random_tensor.h"
+#include "tests/cuda/received.h"
 
 namespace numtrace::cuda {
 namespace {
@@ -25,31 +24,29 @@ CUdeviceptr upload(const void* data, size_t bytes) {
 
 int agree(Queue& queue) {
   std::mt19937_64 random(8);
-  std::vector<TestTensor> tensors{{DType::bfloat16, {9000001}, {1}, {}, 0},
+  std::vector<TestTensor> tensors{{DType::bfloat16, {3, 3000001}, {3000001, 1}, {}, 0},
+                                  {DType::bfloat16, {2048, 1024}, {1, 2048}, {}, 0},
                                   {DType::float32, {1523, 1520}, {1, 1523}, {}, 0}};
   for (TestTensor& tensor : tensors) testing::fill_randomly(random, tensor);
+  std::ranges::move(testing::bfloat16_extremes(), std::back_inserter(tensors));
   for (size_t i = 0; i < 40 * kDTypeCount; ++i) {
     tensors.push_back(testing::random_tensor(random, static_cast<DType>(i % kDTypeCount), 100000));
   }
-  std::vector<std::optional<Fingerprint>> results(tensors.size());
+  std::vector<testing::Received> results(tensors.size());
   std::vector<Queue::Request> requests;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const CUdeviceptr copy = upload(tensors[i].storage.data(), tensors[i].storage.size());
-    requests.push_back({tensors[i].view_at(as_pointer(copy)), [&, i](const Fingerprint* result) {
-                          if (result != nullptr) results[i] = *result;
-                        }});
+    requests.push_back({{tensors[i].view_at(as_pointer(copy)), true}, results[i].delivery()});
   }
-  // Batches of growing size reach both kernels.
+  // Batches of growing size reach both kernels. Each is drained before its rows are overwritten.
   for (size_t first = 0, size = 1; first < requests.size(); first += size++) {
     queue.enqueue(nullptr,
                   std::span(requests).subspan(first, std::min(size, requests.size() - first)));
+    check(cuCtxSynchronize(), "running the kernel");
+    queue.inbox().drain();
   }
-  check(cuCtxSynchronize(), "running the kernel");
-  queue.inbox().drain();
   for (size_t i = 0; i < tensors.size(); ++i) {
-    const Fingerprint expected = reference_fingerprint(tensors[i].view());
-    const std::string wrong =
-        results[i] ? testing::differences(*results[i], expected) : "no result";
+    const std::string wrong = results[i].inaccuracies(tensors[i].view());
     if (wrong.empty()) continue;
     std::fprintf(stderr, "%s: %s\n", tensors[i].describe().c_str(), wrong.c_str());
     return 1;
@@ -76,14 +73,18 @@ int bandwidth(Queue& queue, size_t bytes) {
   const CUdeviceptr to = upload(numbers.data(), bytes);
   const double copy = seconds_each([&] { cuMemcpyDtoDAsync(to, from, bytes, nullptr); });
   for (const DType dtype : {DType::float32, DType::bfloat16}) {
-    const auto size = static_cast<int64_t>(bytes / dtype_info(dtype).size);
-    const int64_t stride = 1;
-    const double kernel = seconds_each([&] {
-      Queue::Request request{{as_pointer(from), dtype, 1, &size, &stride},
-                             [](const Fingerprint*) {}};
-      queue.enqueue(nullptr, {&request, 1});
-    });
-    std::printf("%s %f\n", dtype_info(dtype).name.data(), copy / 2 / kernel);
+    constexpr int64_t kRows = 1024;
+    const int64_t sizes[] = {kRows, static_cast<int64_t>(bytes / dtype_info(dtype).size / kRows)};
+    for (const bool transposed : {false, true}) {
+      const int64_t strides[] = {transposed ? 1 : sizes[1], transposed ? kRows : 1};
+      const double kernel = seconds_each([&] {
+        Queue::Request request{{{as_pointer(from), dtype, 2, sizes, strides}},
+                               [](const Answer*) {}};
+        queue.enqueue(nullptr, {&request, 1});
+      });
+      std::printf("%s%s %f\n", transposed ? "transposed-" : "", dtype_info(dtype).name.data(),
+                  copy / 2 / kernel);
+    }
   }
   return 0;
 }

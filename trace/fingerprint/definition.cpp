@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace numtrace {
 
@@ -32,6 +33,12 @@ double extreme_or_zero(double value) {
   return magnitude == 0 || magnitude == reinterpret_bits<uint64_t>(infinity()) << 1U ? 0.0 : value;
 }
 
+double span_term(const Partial& span, uint32_t projection) {
+  const double* buckets = span.sums + projection * kProjectionBuckets;
+  return band_term(std::accumulate(buckets, buckets + kProjectionBuckets, 0.0),
+                   span.sums[folded_index(kSquareLane)]);
+}
+
 }  // namespace
 
 Partial empty_partial() { return {empty_tally(), {}}; }
@@ -42,11 +49,11 @@ void append(Partial& into, const Partial& next) {
 }
 
 BandSums::BandSums(const Partial& first_span)
-    : total(first_span), projections{band_term(total.sums, 0), band_term(total.sums, 1)} {}
+    : total(first_span), projections{span_term(total, 0), span_term(total, 1)} {}
 
 void BandSums::add(const Partial& span) {
   append(total, span);
-  for (uint32_t k = 0; k < kBandProjections; ++k) projections[k] += band_term(span.sums, k);
+  for (uint32_t k = 0; k < kBandProjections; ++k) projections[k] += span_term(span, k);
 }
 
 Band BandSums::finish() const {
@@ -71,7 +78,7 @@ RowSignature finish_row(const RowSums& row) {
 BandedFingerprint finish(const Partial& total, const Band* bands, DType scalar, uint64_t count) {
   const Tally& tally = total.tally;
   BandedFingerprint result;
-  result.band_count = bands == nullptr ? 0 : band_count(scalar, count);
+  result.band_count = band_count(scalar, count);
   std::copy_n(bands, result.band_count, result.band_slots);
   result.hash = random_word(tally.hash + mix(count, static_cast<uint64_t>(scalar)));
   result.count = count;

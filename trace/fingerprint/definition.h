@@ -35,11 +35,12 @@ NUMTRACE_SHARED constexpr uint64_t divide_up(uint64_t a, uint64_t b) { return (a
 
 // The shape of the tree, which depends on nothing but the number of scalars.
 struct Tree {
-  uint64_t span_scalars = kBatchScalars;
-  uint32_t spans = 1;
-  uint32_t bands = 1;
+  uint64_t span_scalars;
+  uint32_t spans;
+  uint32_t bands;
 
-  NUMTRACE_SHARED explicit Tree(uint64_t count) {
+  Tree() = default;
+  NUMTRACE_SHARED explicit Tree(uint64_t count) : span_scalars(kBatchScalars), spans(1), bands(1) {
     if (count <= kBatchScalars) return;
     span_scalars *= divide_up(count, uint64_t{kBatchScalars} * kMaxBandSpans * kMaxBands);
     spans = static_cast<uint32_t>(divide_up(count, span_scalars));
@@ -81,18 +82,32 @@ inline constexpr uint32_t kMixSecond = 0xC2B2AE3A;
 inline constexpr uint32_t kMixThird = 0xA7D4EB2E;
 
 NUMTRACE_SHARED uint64_t mix_round(uint64_t x, uint32_t factor) {
+#ifdef __CUDA_ARCH__
+  uint64_t product;  // The compiler would take two instructions.
+  asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(static_cast<uint32_t>(x)), "r"(factor));
+  return x ^ product;
+#else
   return x ^ (uint64_t{static_cast<uint32_t>(x)} * factor);
+#endif
 }
 
 NUMTRACE_SHARED uint64_t swap_halves(uint64_t x) { return (x << 32U) | (x >> 32U); }
 
 // Uses only 32-bit multiplications, the widest that GPUs and AVX2 do in one instruction.
-NUMTRACE_SHARED uint64_t mix(uint64_t position, uint64_t word) {
-  uint64_t x = word ^ ((position + 1) * kGoldenRatio);
+NUMTRACE_SHARED uint64_t scramble(uint64_t x) {
   x = swap_halves(mix_round(x, kMixFirst));
   x = swap_halves(mix_round(x, kMixSecond));
   return mix_round(x, kMixThird);
 }
+
+NUMTRACE_SHARED uint64_t mix_key(uint64_t position) { return (position + 1) * kGoldenRatio; }
+
+NUMTRACE_SHARED uint64_t mix(uint64_t position, uint64_t word) {
+  return scramble(word ^ mix_key(position));
+}
+
+// A sum of squares in float32 that is above this has lost nothing of weight to underflow.
+inline constexpr float kLeastFloatSquares = 0x1p-100F;
 
 // What mix() is given for a scalar that is not ordinary.
 inline constexpr uint64_t kNanWord = 1;
@@ -170,14 +185,11 @@ struct Partial {
   double sums[kSumCount];  // The buckets first.
 };
 
-// What a span adds to one of its band's projections.
-NUMTRACE_SHARED double band_term(const double* span_sums, uint32_t projection) {
-  constexpr uint32_t kBuckets = kColumns / kBandProjections;
-  const double squares = span_sums[folded_index(kSquareLane)];
-  if (squares == 0 || squares == infinity()) return 0;
-  double sum = 0;
-  for (uint32_t b = 0; b < kBuckets; ++b) sum += span_sums[projection * kBuckets + b];
-  return sum / sqrt(squares);
+inline constexpr uint32_t kProjectionBuckets = kColumns / kBandProjections;
+
+// What a span adds to a projection of its band, given the sum of that projection's buckets.
+NUMTRACE_SHARED double band_term(double buckets, double squares) {
+  return squares == 0 || squares == infinity() ? 0 : buckets / sqrt(squares);
 }
 
 // The spans of one band so far.

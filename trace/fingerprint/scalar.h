@@ -78,6 +78,13 @@ NUMTRACE_SHARED bool is_narrow_float(DType dtype) {
   return dtype >= DType::float8_e4m3fn && dtype <= DType::float32;
 }
 
+// For DType::bytes and the floating-point types of 16 bits or more.
+template <DType kType>
+inline constexpr uint32_t kScalarSize = kType == DType::float64   ? 8
+                                        : kType == DType::float32 ? 4
+                                        : kType == DType::bytes   ? 1
+                                                                  : 2;
+
 // Exact, except that 64-bit integers are rounded to nearest. `dtype` is not complex.
 NUMTRACE_SHARED double decode(DType dtype, uint64_t bits) {
   if (is_narrow_float(dtype)) return decode_float(dtype, static_cast<uint32_t>(bits));

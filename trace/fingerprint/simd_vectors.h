@@ -15,12 +15,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Doubles = hn::CappedTag<double, kStripColumns>;
 inline constexpr uint32_t kWidth = hn::MaxLanes(Doubles());
 
-// For the floating-point types of 16 bits or more.
-template <DType kType>
-inline constexpr uint32_t kScalarSize = kType == DType::float64   ? 8
-                                        : kType == DType::float32 ? 4
-                                                                  : 2;
-
 template <DType kType>
 HWY_INLINE hn::Vec<Doubles> load_values(const char* data, uint32_t index) {
   const hn::Rebind<float, Doubles> floats;

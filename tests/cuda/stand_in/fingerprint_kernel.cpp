@@ -17,6 +17,7 @@ namespace {
 #define __shared__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 
 struct Index {
@@ -36,7 +37,9 @@ void __syncthreads() {
 }
 void __threadfence() {}
 void __threadfence_system() {}
-double __dmul_rn(double a, double b) { return a * b; }
+uint64_t __umul64hi(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>(static_cast<unsigned __int128>(a) * b >> 64U);
+}
 
 template <class T>
 T __ldg(const T* address) {
@@ -60,6 +63,7 @@ unsigned long long atomicAdd(unsigned long long* counter, unsigned long long amo
 }  // namespace
 
 #include "trace/fingerprint/kernel.cu"
+#undef __noinline__  // The standard library uses it as an attribute's name.
 
 namespace stand_in {
 namespace {

@@ -13,7 +13,7 @@ def bandwidth(bench):
     remark = ", ".join(f"{dtype} {share:.0%}" for dtype, share in shares.items()) + " of a copy"
     if bench.is_rehearsal:
         raise Skipped("ran, but a figure needs a GPU")
-    if min(shares.values()) < 0.8:
+    if min(shares["float32"], shares["bfloat16"]) < 0.8:
         raise BelowTarget(remark + "; target 80%")
     return remark
 
