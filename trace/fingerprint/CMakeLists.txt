@@ -2,14 +2,14 @@ target_link_libraries(numtrace_trace PUBLIC Threads::Threads)
 
 function(numtrace_add_fingerprint_objects name)
   add_library(${name} OBJECT ${ARGN})
-  # The definition rounds a square before adding it, so the compiler must not fuse the two.
-  target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-fast-math)
+  # Sums must repeat, so every copy of a loop must round alike.
+  target_compile_options(${name} PRIVATE -O3 -ffp-contract=off -fno-fast-math -fno-math-errno)
   target_sources(numtrace_trace PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
 function(numtrace_add_instruction_set set)
   set(name numtrace_fingerprint_${set})
-  numtrace_add_fingerprint_objects(${name} simd_rows.cpp simd_sums.cpp simd_transpose.cpp)
+  numtrace_add_fingerprint_objects(${name} simd_any.cpp simd_rows.cpp simd_sums.cpp simd_transpose.cpp)
   # Only Highway's headers are used: its run-time dispatch is in a shared library, which
   # libnumtrace.so must not need.
   target_link_libraries(${name} PRIVATE headers::highway)

@@ -20,6 +20,7 @@ inline constexpr uint32_t kBatchTiles = 32;  // A span is a whole number of batc
 inline constexpr uint32_t kBatchScalars = kBatchTiles * kTileScalars;
 inline constexpr uint32_t kMaxBandSpans = 32;
 inline constexpr uint32_t kStripColumns = 8;  // A strip of a tile takes its signs from one word.
+inline constexpr uint32_t kStrips = kColumns / kStripColumns;
 
 template <class T>
 NUMTRACE_SHARED constexpr T lesser(T a, T b) {
@@ -164,18 +165,10 @@ NUMTRACE_SHARED double count_special(Tally& tally, uint64_t index, double value)
   return 0;
 }
 
-// The kinds of floating-point sum. Within a span each has one accumulator a column.
+// The kinds of floating-point sum.
 enum Lane : uint8_t { kSketchLane, kSumLane, kSquareLane, kMaskLane, kLaneCount };
 
-// Adds up a span's 32 columns, which it overwrites.
-NUMTRACE_SHARED double fold_columns(double* columns) {
-  for (uint32_t half = kColumns / 2; half > 0; half /= 2) {
-    for (uint32_t c = 0; c < half; ++c) columns[c] += columns[c + half];
-  }
-  return columns[0];
-}
-
-// Where the folded columns of a lane other than the sketch are in Partial::sums.
+// Where the sum of a lane other than the sketch is in Partial::sums.
 NUMTRACE_SHARED constexpr uint32_t folded_index(uint32_t lane) { return kColumns + lane - 1; }
 inline constexpr uint32_t kSumCount = folded_index(kLaneCount);
 

@@ -31,7 +31,7 @@ class Walk {
   }
 
   [[gnu::noinline]] Partial next_span(const Tree& tree) {
-    SpanSums span{{}, empty_tally()};
+    Partial span = empty_partial();
     const char* data = nullptr;
     for (const uint64_t end = std::min(end_, next_ + tree.span_scalars); next_ < end;) {
       const auto count = static_cast<uint32_t>(std::min<uint64_t>(kBatchScalars, end - next_));
@@ -39,17 +39,8 @@ class Walk {
       set_.add_batch({data, next_, count, tensor_.scalar_size, tensor_.scalar}, span);
       next_ += count;
     }
-    Partial result;
-    result.tally = span.tally;
-    if (tensor_.count <= kSketchBuckets) {
-      store_whole(data, result);
-    } else {
-      std::copy_n(span.columns[kSketchLane], kColumns, result.sums);
-    }
-    for (uint32_t lane = kSumLane; lane < kLaneCount; ++lane) {
-      result.sums[folded_index(lane)] = fold_columns(span.columns[lane]);
-    }
-    return result;
+    if (tensor_.count <= kSketchBuckets) store_whole(data, span);
+    return span;
   }
 
  private:
@@ -100,9 +91,11 @@ class Walk {
 std::span<const InstructionSet> instruction_sets() {
 #ifdef __x86_64__
   static constexpr std::array<InstructionSet, 3> kSets{{
-      {"avx512", avx512::add_batch, avx512::add_row_piece, avx512::transpose},
-      {"avx2", avx2::add_batch, avx2::add_row_piece, avx2::transpose},
-      {"ssse3", baseline::add_batch, baseline::add_row_piece, baseline::transpose},
+      {"avx512", avx512::add_batch, avx512::sign_whole_rows, avx512::add_row_piece,
+       avx512::transpose},
+      {"avx2", avx2::add_batch, avx2::sign_whole_rows, avx2::add_row_piece, avx2::transpose},
+      {"ssse3", baseline::add_batch, baseline::sign_whole_rows, baseline::add_row_piece,
+       baseline::transpose},
   }};
   static const size_t kMissing = [] {
     __builtin_cpu_init();
@@ -119,7 +112,8 @@ std::span<const InstructionSet> instruction_sets() {
   return std::span(kSets).subspan(kMissing);
 #else
   static constexpr std::array<InstructionSet, 1> kSets{
-      {{"baseline", baseline::add_batch, baseline::add_row_piece, baseline::transpose}}};
+      {{"baseline", baseline::add_batch, baseline::sign_whole_rows, baseline::add_row_piece,
+        baseline::transpose}}};
   return kSets;
 #endif
 }

@@ -11,6 +11,14 @@ namespace {
 
 using ColumnSums = std::array<std::array<double, kColumns>, kLaneCount>;
 
+// Adds up a span's 32 columns, which it overwrites.
+double fold_columns(double* columns) {
+  for (uint32_t half = kColumns / 2; half > 0; half /= 2) {
+    for (uint32_t c = 0; c < half; ++c) columns[c] += columns[c + half];
+  }
+  return columns[0];
+}
+
 class Reference {
  public:
   explicit Reference(const TensorView& tensor)

@@ -14,6 +14,14 @@ namespace {
   static_assert(kBatchScalars % kRowSignPeriod == 0);
   const uint64_t width = tensor.count / rows.size();
   Reader reader(set, tensor, 0, tensor.count);
+  if (width <= kBatchScalars) {
+    const size_t at_once = kBatchScalars / width;
+    for (size_t first = 0; first < rows.size(); first += at_once) {
+      const auto count = static_cast<uint32_t>(std::min(at_once, rows.size() - first));
+      set.sign_whole_rows(reader.next(count * width), width, tensor.scalar, &rows[first], count);
+    }
+    return;
+  }
   for (RowSignature& row : rows) {
     RowSums sums{};
     for (uint64_t column = 0; column < width; column += kBatchScalars) {

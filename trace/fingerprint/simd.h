@@ -10,12 +10,7 @@
 
 namespace numtrace::fp {
 
-struct SpanSums {
-  alignas(64) double columns[kLaneCount][kColumns];
-  Tally tally;
-};
-
-// Consecutive scalars, from the start of a tile on.
+// Consecutive scalars, at most kBatchScalars and from a multiple of that on.
 struct Batch {
   const char* data;
   uint64_t first;  // Index in the tensor.
@@ -36,7 +31,10 @@ struct Transposition {
 
 struct InstructionSet {
   const char* name;
-  void (*add_batch)(const Batch& batch, SpanSums& span);
+  void (*add_batch)(const Batch& batch, Partial& span);
+  // Rows that lie one after another.
+  void (*sign_whole_rows)(const char* data, uint32_t width, DType scalar, RowSignature* rows,
+                          uint32_t count);
   // Columns of a row, the first of which is a multiple of kRowSignPeriod.
   void (*add_row_piece)(const char* data, uint32_t count, DType scalar, RowSums& row);
   void (*transpose)(const Transposition& matrix);
@@ -50,11 +48,13 @@ BandedFingerprint fingerprint_with(const InstructionSet& set, const TensorView& 
 void sign_rows_with(const InstructionSet& set, const TensorView& tensor,
                     std::span<RowSignature> rows);
 
-#define NUMTRACE_DECLARE_LOOPS(set)                                                 \
-  namespace set {                                                                   \
-  void add_batch(const Batch& batch, SpanSums& span);                               \
-  void add_row_piece(const char* data, uint32_t count, DType scalar, RowSums& row); \
-  void transpose(const Transposition& matrix);                                      \
+#define NUMTRACE_DECLARE_LOOPS(set)                                                        \
+  namespace set {                                                                          \
+  void add_batch(const Batch& batch, Partial& span);                                       \
+  void add_row_piece(const char* data, uint32_t count, DType scalar, RowSums& row);        \
+  void sign_whole_rows(const char* data, uint32_t width, DType scalar, RowSignature* rows, \
+                       uint32_t count);                                                    \
+  void transpose(const Transposition& matrix);                                             \
   }
 NUMTRACE_DECLARE_LOOPS(avx512)
 NUMTRACE_DECLARE_LOOPS(avx2)

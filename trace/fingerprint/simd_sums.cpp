@@ -1,256 +1,242 @@
 // Compiled once for each instruction set. The linker could pick any copy of an inline function,
 // also one that this processor cannot run, so use nothing here that is not always inlined.
 
-#include <cstring>
 #include <type_traits>
 
-#include "trace/fingerprint/simd_vectors.h"
+#include "trace/fingerprint/simd_tile.h"
 
 namespace numtrace::fp::NUMTRACE_SET {
 namespace {
 
-using Words = hn::RebindToUnsigned<Doubles>;
-using WordVector = hn::Vec<Words>;
-constexpr uint32_t kPrefetchBytes = 4096;
+constexpr uint32_t kPrefetchBytes = 2048;
 
-// The factors for each byte of sign bits: a load and an exact multiplication beat bit operations.
-struct SignTable {
-  alignas(64) double factors[256][kStripColumns];
-};
-constexpr SignTable kSignTable = [] {
-  SignTable table{};
-  for (uint32_t byte = 0; byte < 256; ++byte) {
-    for (uint32_t c = 0; c < kStripColumns; ++c) {
-      table.factors[byte][c] = ((byte >> c) & 1U) != 0 ? -1.0 : 1.0;
-    }
-  }
-  return table;
-}();
-
-// Whole rows of one tile. The scalars from `count` on are padding.
-struct Tile {
-  const char* data;
-  uint64_t first;
-  uint32_t count;
-  uint32_t rows;
-};
-
-HWY_INLINE WordVector mix_rounds(WordVector x) {
-  const hn::Repartition<uint32_t, Words> halves;
-  const auto round = [&](WordVector v, uint32_t factor) {
-    return hn::Xor(v, hn::MulEven(hn::BitCast(halves, v), hn::Set(halves, factor)));
-  };
-  const auto swap = [&](WordVector v) {
-    return hn::BitCast(Words(), hn::Shuffle2301(hn::BitCast(halves, v)));
-  };
-  return round(swap(round(swap(round(x, kMixFirst)), kMixSecond)), kMixThird);
-}
-
-// What mix() combines with the words at consecutive positions.
-class Keys {
- public:
-  HWY_INLINE explicit Keys(uint64_t position) {
-    alignas(64) uint64_t steps[kWidth];
-    for (uint32_t i = 0; i < kWidth; ++i) steps[i] = (i + 1) * kGoldenRatio;
-    keys_ = hn::Add(hn::Load(Words(), steps), hn::Set(Words(), position * kGoldenRatio));
-  }
-
-  HWY_INLINE WordVector next() {
-    const WordVector keys = keys_;
-    keys_ = hn::Add(keys_, hn::Set(Words(), kWidth * kGoldenRatio));
-    return keys;
-  }
-
- private:
-  WordVector keys_;
-};
-
-// Not SumOfLanes: GCC's reduction adds signed numbers, which must not overflow.
-HWY_INLINE uint64_t total_of(WordVector v) {
-  alignas(64) uint64_t lanes[kWidth];
-  hn::Store(v, Words(), lanes);
-  uint64_t total = 0;
-  for (const uint64_t lane : lanes) total += lane;
-  return total;
-}
-
-HWY_INLINE WordVector hash_tile(const Tile& tile, uint32_t scalar_size) {
-  const auto* words = reinterpret_cast<const uint64_t*>(tile.data);
-  const uint32_t count = tile.rows * kColumns * scalar_size / 8;
-  Keys keys(tile.first * scalar_size / 8);
-  WordVector sum = hn::Zero(Words());
-  uint32_t i = 0;
-#pragma GCC unroll 8
-  for (; i + kWidth <= count; i += kWidth) {
-    sum = hn::Add(sum, mix_rounds(hn::Xor(hn::LoadU(Words(), words + i), keys.next())));
-  }
-  if (scalar_size == 1 && i < count) {  // A row of bytes is half of the widest vector.
-    alignas(64) uint64_t rest[kWidth] = {};
-    std::memcpy(rest, words + i, size_t{count - i} * 8);
-    const WordVector mixed = mix_rounds(hn::Xor(hn::Load(Words(), rest), keys.next()));
-    sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(Words(), count - i), mixed));
-  }
-  return sum;
-}
-
-// For a tile of ordinary scalars.
-template <DType kType>
-HWY_INLINE void sum_tile(const Tile& tile, SpanSums& span) {
-  const uint64_t number = tile.first / kTileScalars;
-  alignas(64) double buckets[2 * kColumns];  // Twice over, so that a window of it is a rotation.
-#pragma GCC unroll 4
-  for (uint32_t column = 0; column < kColumns; column += kWidth) {
-    uint64_t signs = strip_signs(number, column / kStripColumns);
-    auto sketch = hn::Zero(Doubles());
-    auto sum = sketch;
-    auto squares = sketch;
-#pragma GCC unroll 8
-    for (uint32_t row = 0; row < tile.rows; ++row, signs >>= kStripColumns) {
-      const auto x = load_values<kType>(tile.data, row * kColumns + column);
-      const double* factors = kSignTable.factors[signs & 0xFFU] + column % kStripColumns;
-      sketch = hn::MulAdd(x, hn::Load(Doubles(), factors), sketch);
-      sum = hn::Add(sum, x);
-      // The square of a narrower number is exact, so fusing changes nothing there.
-      squares =
-          kType == DType::float64 ? hn::Add(squares, hn::Mul(x, x)) : hn::MulAdd(x, x, squares);
-    }
-    hn::Store(sketch, Doubles(), buckets + column);
-    hn::Store(sketch, Doubles(), buckets + kColumns + column);
-    accumulate(span.columns[kSumLane] + column, sum);
-    accumulate(span.columns[kSquareLane] + column, squares);
-  }
-  const double* rotated = buckets + kColumns - tile_rotation(number);
-  for (uint32_t column = 0; column < kColumns; column += kWidth) {
-    accumulate(span.columns[kSketchLane] + column, hn::LoadU(Doubles(), rotated + column));
-  }
-}
-
-template <class Bits>
-HWY_INLINE void decode_as(DType scalar, const Tile& tile, double* values) {
-  for (uint32_t i = 0; i < tile.count; ++i) values[i] = decode(scalar, load_as<Bits>(tile.data, i));
-}
-
-// A constant type lets the compiler vectorise the loop; the rarer types do without.
-void decode_tile(const Batch& batch, const Tile& tile, double* values) {
-  if (batch.scalar == DType::float32) return decode_as<uint32_t>(DType::float32, tile, values);
-  if (batch.scalar == DType::bfloat16) return decode_as<uint16_t>(DType::bfloat16, tile, values);
-  if (batch.scalar == DType::float64) return decode_as<uint64_t>(DType::float64, tile, values);
-  if (batch.scalar == DType::int64) return decode_as<uint64_t>(DType::int64, tile, values);
-  if (batch.scalar <= DType::uint8) return decode_as<uint8_t>(DType::uint8, tile, values);
-  if (batch.scalar_size == 1) return decode_as<uint8_t>(batch.scalar, tile, values);
-  if (batch.scalar_size == 2) return decode_as<uint16_t>(batch.scalar, tile, values);
-  if (batch.scalar_size == 4) return decode_as<uint32_t>(batch.scalar, tile, values);
-  decode_as<uint64_t>(batch.scalar, tile, values);
-}
-
-// Tallies the values, and replaces by zero those that are not ordinary.
-void classify_tile(DType scalar, const Tile& tile, double* values, SpanSums& span) {
-  const Doubles d;
-  const auto inf = hn::Set(d, infinity());
-  const auto limit = hn::Set(d, mask_limit(scalar));
-  auto min = inf;
-  auto max = hn::Neg(inf);
-  auto min_magnitude = inf;
-  WordVector mask_hash = hn::Zero(Words());
-  alignas(64) double mask_sums[kColumns] = {};
-  Tally& tally = span.tally;
-  Keys keys(tile.first);
-  for (uint32_t i = 0; i < tile.rows * kColumns; i += kWidth) {
-    const WordVector key = keys.next();
-    const auto present = hn::FirstN(d, i < tile.count ? tile.count - i : 0);
-    const auto x = hn::IfThenElseZero(present, hn::Load(d, values + i));
-    const auto finite = hn::Lt(hn::Abs(x), inf);
-    const auto ordinary = hn::And(present, hn::And(finite, hn::Gt(x, limit)));
-    if (!hn::AllTrue(d, finite)) {
-      for (uint32_t j = i; j < lesser(i + kWidth, tile.count); ++j) {
-        if (!(__builtin_fabs(values[j]) < infinity()))
-          count_special(tally, tile.first + j, values[j]);
-      }
-    }
-    if (const auto masked = hn::And(finite, hn::Le(x, limit)); !hn::AllFalse(d, masked)) {
-      const WordVector mixed = mix_rounds(hn::Xor(key, hn::Set(Words(), kMaskWord)));
-      mask_hash = hn::Add(mask_hash, hn::IfThenElseZero(hn::RebindMask(Words(), masked), mixed));
-      tally.mask_count += hn::CountTrue(d, masked);
-      accumulate(mask_sums + i % kColumns,
-                 hn::Mul(hn::IfThenElseZero(masked, x), hn::Set(d, kMaskScale)));
-    }
-    const auto kept = hn::IfThenElseZero(ordinary, x);
-    hn::Store(kept, d, values + i);
-    min = hn::Min(min, hn::IfThenElse(ordinary, x, inf));
-    max = hn::Max(max, hn::IfThenElse(ordinary, x, hn::Neg(inf)));
-    min_magnitude =
-        hn::Min(min_magnitude, hn::IfThenElse(hn::Eq(kept, hn::Zero(d)), inf, hn::Abs(kept)));
-  }
-  for (uint32_t column = 0; column < kColumns; column += kWidth) {
-    accumulate(span.columns[kMaskLane] + column, hn::Load(d, mask_sums + column));
-  }
-  tally.mask_hash += total_of(mask_hash);
-  tally.min = lesser(tally.min, hn::GetLane(hn::MinOfLanes(d, min)));
-  tally.max = greater(tally.max, hn::GetLane(hn::MaxOfLanes(d, max)));
-  tally.min_magnitude = lesser(tally.min_magnitude, hn::GetLane(hn::MinOfLanes(d, min_magnitude)));
-}
-
-// For any type and any values.
-HWY_NOINLINE void add_any_tile(const Batch& batch, const Tile& tile, SpanSums& span) {
-  alignas(64) double values[kTileScalars];
-  decode_tile(batch, tile, values);
-  classify_tile(batch.scalar, tile, values, span);
-  sum_tile<DType::float64>({reinterpret_cast<char*>(values), tile.first, tile.count, tile.rows},
-                           span);
-}
-
-// The extremes of floating-point numbers, found by comparing their bits as integers.
+// The extremes of floating-point numbers that are all ordinary, found by comparing their bits as
+// integers.
 template <DType kType>
 class BitRange {
  public:
   using Bits = std::conditional_t<kType == DType::float32, uint32_t, uint16_t>;
+  using Unsigned = hn::Repartition<Bits, Words>;
 
-  // Takes nothing from a tile that holds a scalar that is not ordinary.
-  HWY_INLINE bool add(const Tile& tile) {
-    BitRange next = *this;
-#pragma GCC unroll 16
-    for (uint32_t i = 0; i < tile.rows * kColumns; i += hn::Lanes(kUnsigned)) {
-      const auto bits = hn::LoadU(kUnsigned, reinterpret_cast<const Bits*>(tile.data) + i);
-      next.highest_ = hn::Max(next.highest_, bits);
-      next.lowest_ = hn::Min(next.lowest_, bits);
-      next.signed_highest_ = hn::Max(next.signed_highest_, hn::BitCast(kSigned, bits));
-      // Drops the sign, and wraps zero around to the top.
-      next.smallest_ = hn::Min(next.smallest_, hn::Sub(hn::Add(bits, bits), hn::Set(kUnsigned, 1)));
-    }
-    const auto too_high = hn::Gt(next.signed_highest_, hn::Set(kSigned, kInf - 1));
-    const auto too_low = hn::Gt(next.highest_, hn::Set(kUnsigned, kMaskLimit - 1));
-    if (!hn::AllFalse(kSigned, hn::Or(too_high, hn::RebindMask(kSigned, too_low)))) return false;
-    *this = next;
-    return true;
+  HWY_INLINE void add(hn::Vec<Unsigned> bits) {
+    highest_ = hn::Max(highest_, bits);
+    lowest_ = hn::Min(lowest_, bits);
+    signed_highest_ = hn::Max(signed_highest_, hn::BitCast(kSigned, bits));
+    // Times -2 drops the sign and reverses the order, but leaves zero at the bottom.
+    smallest_ = hn::Max(smallest_, hn::Mul(bits, minus_two_));
   }
 
   HWY_INLINE void merge_into(Tally& tally) const {
     const Bits lowest = hn::GetLane(hn::MinOfLanes(kUnsigned, lowest_));
-    if (lowest == kTop) return;
     const Bits highest = hn::GetLane(hn::MaxOfLanes(kUnsigned, highest_));
     const Bits signed_highest = hn::GetLane(hn::MaxOfLanes(kSigned, signed_highest_));
-    const Bits smallest = hn::GetLane(hn::MinOfLanes(kUnsigned, smallest_));
+    const Bits smallest = hn::GetLane(hn::MaxOfLanes(kUnsigned, smallest_));
     tally.min = lesser(tally.min, decode(kType, highest >= kSign ? highest : lowest));
     tally.max = greater(tally.max, decode(kType, lowest < kSign ? signed_highest : lowest));
-    if (smallest == kTop) return;
-    tally.min_magnitude = lesser(tally.min_magnitude, decode(kType, (smallest + 1U) / 2));
+    if (smallest == 0) return;
+    tally.min_magnitude =
+        lesser(tally.min_magnitude, decode(kType, static_cast<Bits>(0U - smallest) / 2));
   }
 
  private:
-  using Unsigned = hn::CappedTag<Bits, kColumns>;
   using Signed = hn::RebindToSigned<Unsigned>;
   static constexpr Unsigned kUnsigned{};
   static constexpr Signed kSigned{};
   static constexpr Bits kTop = ~Bits{0};
   static constexpr Bits kSign = kTop / 2 + 1;
-  static constexpr uint32_t kShift = 32 - 8 * sizeof(Bits);
-  static constexpr Bits kInf = kType == DType::float16 ? 0x7C00 : kFloatInf >> kShift;
-  static constexpr Bits kMaskLimit = kType == DType::float16 ? 0xFB80 : 0xCE600000 >> kShift;
 
+  // The compiler would turn the one multiplication by a constant into two other instructions.
+  HWY_INLINE static Bits unknown(Bits bits) {
+    asm("" : "+r"(bits));
+    return bits;
+  }
+
+  hn::Vec<Unsigned> minus_two_ = hn::Set(kUnsigned, unknown(kTop - 1));
   hn::Vec<Unsigned> highest_ = hn::Zero(kUnsigned);
   hn::Vec<Unsigned> lowest_ = hn::Set(kUnsigned, kTop);
   hn::Vec<Signed> signed_highest_ = hn::BitCast(kSigned, hn::Set(kUnsigned, kSign));
-  hn::Vec<Unsigned> smallest_ = hn::Set(kUnsigned, kTop);
+  hn::Vec<Unsigned> smallest_ = hn::Zero(kUnsigned);
+};
+
+// Sums the tiles of one batch that hold only ordinary numbers: float32 in float64, and the 16-bit
+// floats in float32 for as long as kNarrowSumAccuracy allows.
+template <DType kType>
+class CommonTiles {
+ public:
+  HWY_INLINE explicit CommonTiles(const Batch& batch) { draw_signs(batch.first / kTileScalars); }
+
+  // Takes nothing from a tile whose sums show that it is not for this class. `extremes` is the
+  // tile's data with any padding made of its own scalars.
+  HWY_INLINE bool add(const Tile& tile, const char* extremes) {
+    const Reals d;
+    alignas(64) uint16_t sign_offsets[kStrips][kTileRows];
+    const hn::CappedTag<uint16_t, kColumns> offsets;
+    const hn::Rebind<uint8_t, decltype(offsets)> bytes;
+    for (uint32_t i = 0; i < kColumns; i += hn::Lanes(offsets)) {
+      const auto bits =
+          hn::PromoteTo(offsets, hn::Load(bytes, reinterpret_cast<uint8_t*>(signs_) + i));
+      hn::Store(hn::Mul(bits, hn::Set(offsets, kStripColumns * sizeof(Real))), offsets,
+                reinterpret_cast<uint16_t*>(sign_offsets) + i);
+    }
+    const auto* factors = reinterpret_cast<const char*>(kSignTable<Real>.factors);
+    Real* buckets = buckets_[tiles_];
+    auto all_sums = hn::Zero(d);
+    auto all_squares = hn::Zero(d);
+#pragma GCC unroll 4
+    for (uint32_t first = 0; first < kColumns; first += kVectorsAtOnce * kLanes) {
+      hn::Vec<Reals> sketch[kVectorsAtOnce];
+      hn::Vec<Reals> sums[kVectorsAtOnce];
+      hn::Vec<Reals> squares[kVectorsAtOnce];
+      for (uint32_t v = 0; v < kVectorsAtOnce; ++v) sketch[v] = sums[v] = squares[v] = hn::Zero(d);
+#pragma GCC unroll 1
+      for (size_t row = 0; row < tile.rows; ++row) {
+#pragma GCC unroll 4
+        for (uint32_t v = 0; v < kVectorsAtOnce; ++v) {
+          const uint32_t column = first + v * kLanes;
+          const auto x = load_reals(tile.data + row * kColumns * kSize, column);
+          const auto* signs =
+              reinterpret_cast<const Real*>(factors + sign_offsets[column / kStripColumns][row]);
+          sketch[v] = hn::MulAdd(x, hn::Load(d, signs + column % kStripColumns), sketch[v]);
+          sums[v] = hn::Add(sums[v], x);
+          squares[v] = hn::MulAdd(x, x, squares[v]);
+        }
+      }
+#pragma GCC unroll 4
+      for (uint32_t v = 0; v < kVectorsAtOnce; ++v) {
+        hn::Store(sketch[v], d, buckets + first + v * kLanes);
+        hn::Store(sketch[v], d, buckets + kColumns + first + v * kLanes);
+      }
+      all_sums = hn::Add(all_sums, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])));
+      all_squares = hn::Add(
+          all_squares, hn::Add(hn::Add(squares[0], squares[1]), hn::Add(squares[2], squares[3])));
+    }
+    draw_signs(tile.first / kTileScalars + 1);
+    if (!are_in_range(all_squares, tile)) return false;
+    add_widened(all_sums, sum_);
+    add_widened(all_squares, squares_);
+    rotations_[tiles_++] = tile_rotation(tile.first / kTileScalars);
+    add_bits(tile, extremes);
+    return true;
+  }
+
+  HWY_INLINE void merge_into(Partial& span) const {
+    if (tiles_ == 0) return;
+    const Reals d;
+    range_.merge_into(span.tally);
+    span.tally.hash += total_of(hash_);
+    span.sums[folded_index(kSumLane)] += sum_of_lanes(sum_);
+    span.sums[folded_index(kSquareLane)] += sum_of_lanes(squares_);
+    for (uint32_t first = 0; first < tiles_; first += kTilesAtOnce) {
+      hn::Vec<Reals> sums[kColumns / kLanes];
+      for (auto& sum : sums) sum = hn::Zero(d);
+      for (uint32_t t = first; t < lesser(first + kTilesAtOnce, tiles_); ++t) {
+        const Real* rotated = buckets_[t] + kColumns - rotations_[t];
+        for (uint32_t v = 0; v < kColumns / kLanes; ++v) {
+          sums[v] = hn::Add(sums[v], hn::LoadU(d, rotated + v * kLanes));
+        }
+      }
+      for (uint32_t v = 0; v < kColumns / kLanes; ++v) {
+        widen(sums[v], [&](uint32_t lane, hn::Vec<Doubles> terms) {
+          accumulate(span.sums + v * kLanes + lane, terms);
+        });
+      }
+    }
+  }
+
+ private:
+  using Bits = typename BitRange<kType>::Bits;
+  using Real = std::conditional_t<kType == DType::float32, double, float>;
+  using Reals = hn::CappedTag<Real, kStripColumns>;
+  static constexpr uint32_t kSize = kScalarSize<kType>;
+  static constexpr uint32_t kLanes = hn::MaxLanes(Reals());
+  static constexpr uint32_t kVectorsAtOnce = 4;  // Their three sums each fill the registers.
+  static constexpr uint32_t kTilesAtOnce = 8;
+
+  HWY_INLINE void draw_signs(uint64_t tile) {
+    for (uint32_t s = 0; s < kStrips; ++s) {
+      uint64_t word = strip_signs(tile, s);
+      asm("" : "+r"(word));  // Keeps it scalar: the vector units are the busy ones.
+      signs_[s] = word;
+    }
+  }
+
+  HWY_INLINE void add_bits(const Tile& tile, const char* extremes) {
+    Keys keys(tile.first * kSize / 8);
+    BitRange<kType> range = range_;
+    WordVector hash = hash_;
+#pragma GCC unroll 4
+    for (size_t byte = 0; byte < size_t{tile.rows} * kColumns * kSize; byte += 8 * kWidth) {
+      __builtin_prefetch(tile.data + kPrefetchBytes + byte);
+      const auto words = hn::LoadU(Words(), reinterpret_cast<const uint64_t*>(tile.data + byte));
+      hash = hn::Add(hash, mix_rounds(hn::Xor(words, keys.next())));
+      range.add(hn::LoadU(typename BitRange<kType>::Unsigned(),
+                          reinterpret_cast<const Bits*>(extremes + byte)));
+    }
+    range_ = range;
+    hash_ = hash;
+  }
+
+  HWY_INLINE static hn::Vec<Reals> load_reals(const char* data, uint32_t index) {
+    if constexpr (kType == DType::float32) {
+      return load_values<kType>(data, index);
+    } else if constexpr (kType == DType::float16) {
+      const auto* halves = reinterpret_cast<const hwy::float16_t*>(data) + index;
+      return hn::PromoteTo(Reals(), hn::LoadU(hn::Rebind<hwy::float16_t, Reals>(), halves));
+    } else {
+      // One shuffle of a strip's row, where a conversion takes two instructions.
+      alignas(64) static constexpr uint8_t kSpread[4 * kStripColumns] = {
+          128, 128, 0, 1, 128, 128, 2,  3,  128, 128, 4,  5,  128, 128, 6,  7,
+          128, 128, 8, 9, 128, 128, 10, 11, 128, 128, 12, 13, 128, 128, 14, 15};
+      const hn::Repartition<uint8_t, Reals> bytes;
+      const auto* strip = reinterpret_cast<const uint8_t*>(data) + index / kStripColumns * 16;
+      return hn::BitCast(
+          Reals(), hn::TableLookupBytesOr0(hn::LoadDup128(bytes, strip),
+                                           hn::Load(bytes, kSpread + index % kStripColumns * 4)));
+    }
+  }
+
+  // Passes on the lanes as doubles, with the number of the first.
+  template <class Take>
+  HWY_INLINE static void widen(hn::Vec<Reals> reals, Take take) {
+    if constexpr (kType == DType::float32) {
+      take(0, reals);
+    } else {
+      alignas(64) float lanes[kLanes];
+      hn::Store(reals, Reals(), lanes);
+      for (uint32_t lane = 0; lane < kLanes; lane += kWidth) {
+        take(lane, load_values<DType::float32>(reinterpret_cast<const char*>(lanes), lane));
+      }
+    }
+  }
+
+  HWY_INLINE static void add_widened(hn::Vec<Reals> reals, hn::Vec<Doubles>& total) {
+    widen(reals, [&](uint32_t /*lane*/, hn::Vec<Doubles> terms) { total = hn::Add(total, terms); });
+  }
+
+  // Whether the squares rule out NaN, infinities and mask values, and lost nothing to underflow.
+  HWY_INLINE static bool are_in_range(hn::Vec<Reals> squares, const Tile& tile) {
+    const Reals d;
+    const auto limit = static_cast<Real>(mask_limit(kType));
+    if (!hn::AllTrue(d, hn::Lt(squares, hn::Set(d, limit * limit)))) return false;
+    if (kType != DType::bfloat16 ||
+        !hn::AllFalse(d, hn::Gt(squares, hn::Set(d, kLeastFloatSquares)))) {
+      return true;
+    }
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < tile.rows * kColumns / 2; ++i) bits |= load_as<uint32_t>(tile.data, i);
+    return (bits & 0x7FFF7FFFU) == 0;
+  }
+
+  BitRange<kType> range_;
+  WordVector hash_ = hn::Zero(Words());
+  hn::Vec<Doubles> sum_ = hn::Zero(Doubles());
+  hn::Vec<Doubles> squares_ = hn::Zero(Doubles());
+  uint32_t tiles_ = 0;
+  alignas(64) uint64_t signs_[kStrips];
+  uint32_t rotations_[kBatchTiles];
+  // Each tile's twice over, so that a window of them is a rotation. They are added up last, since a
+  // load that straddles two recent stores would stall.
+  alignas(64) Real buckets_[kBatchTiles][2 * kColumns];
 };
 
 // Copies a batch's last tile if it ends within a row, and pads that row with zeros.
@@ -265,49 +251,50 @@ HWY_INLINE Tile last_tile(const Batch& batch, uint32_t start, char* buffer) {
   return {buffer, batch.first + start, count, rows};
 }
 
-template <class AddTile>
-HWY_INLINE void add_tiles(const Batch& batch, uint32_t size, SpanSums& span, AddTile add_tile) {
-  WordVector hash = hn::Zero(Words());
-  uint32_t start = 0;
-  for (; start + kTileScalars <= batch.count; start += kTileScalars) {
-    const Tile tile{batch.data + size_t{start} * size, batch.first + start, kTileScalars,
-                    kTileRows};
-    for (uint32_t i = 0; i < kTileScalars * size; i += 64) {
-      __builtin_prefetch(tile.data + kPrefetchBytes + i);
-    }
-    hash = hn::Add(hash, hash_tile(tile, size));
-    add_tile(tile);
-  }
-  if (start < batch.count) {
-    alignas(64) char buffer[kTileScalars * sizeof(double)];
-    const Tile tile = last_tile(batch, start, buffer);
-    hash = hn::Add(hash, hash_tile(tile, size));
-    add_tile(tile);
-  }
-  span.tally.hash += total_of(hash);
+HWY_INLINE Tile whole_tile(const Batch& batch, uint32_t start, uint32_t size) {
+  const char* data = batch.data + size_t{start} * size;
+  for (uint32_t i = 0; i < kTileScalars * size; i += 64)
+    __builtin_prefetch(data + kPrefetchBytes + i);
+  return {data, batch.first + start, kTileScalars, kTileRows};
 }
 
 template <DType kType>
-HWY_FLATTEN HWY_NOINLINE void add_common_batch(const Batch& batch, SpanSums& span) {
-  BitRange<kType> range;
-  add_tiles(batch, sizeof(typename BitRange<kType>::Bits), span, [&](const Tile& tile) {
-    if (tile.count % kColumns == 0 && range.add(tile)) {
-      sum_tile<kType>(tile, span);
-    } else {
-      add_any_tile(batch, Tile(tile), span);
+HWY_FLATTEN HWY_NOINLINE void add_common_batch(const Batch& batch, Partial& span) {
+  constexpr uint32_t kSize = kScalarSize<kType>;
+  CommonTiles<kType> common(batch);
+  uint32_t start = 0;
+  for (; start + kTileScalars <= batch.count; start += kTileScalars) {
+    const Tile tile = {batch.data + start * kSize, batch.first + start, kTileScalars, kTileRows};
+    if (!common.add(tile, tile.data)) add_any_tile(kType, kSize, Tile(tile), span);
+  }
+  if (start < batch.count) {
+    alignas(64) char padded[kTileScalars * kSize];
+    alignas(64) typename BitRange<kType>::Bits repeated[kTileScalars];
+    const Tile tile = last_tile(batch, start, padded);
+    const char* extremes = tile.data;
+    if (tile.count % kColumns != 0) {
+      std::memcpy(repeated, tile.data, size_t{tile.count} * kSize);
+      for (uint32_t i = tile.count; i < tile.rows * kColumns; ++i) repeated[i] = repeated[0];
+      extremes = reinterpret_cast<const char*>(repeated);
     }
-  });
-  range.merge_into(span.tally);
+    if (!common.add(tile, extremes)) add_any_tile(kType, kSize, Tile(tile), span);
+  }
+  common.merge_into(span);
 }
 
 }  // namespace
 
-void add_batch(const Batch& batch, SpanSums& span) {
+void add_batch(const Batch& batch, Partial& span) {
   if (batch.scalar == DType::float32) return add_common_batch<DType::float32>(batch, span);
   if (batch.scalar == DType::bfloat16) return add_common_batch<DType::bfloat16>(batch, span);
   if (batch.scalar == DType::float16) return add_common_batch<DType::float16>(batch, span);
-  add_tiles(batch, batch.scalar_size, span,
-            [&](const Tile& tile) { add_any_tile(batch, tile, span); });
+  alignas(64) char padded[kTileScalars * sizeof(double)];
+  for (uint32_t start = 0; start < batch.count; start += kTileScalars) {
+    const Tile tile = start + kTileScalars <= batch.count
+                          ? whole_tile(batch, start, batch.scalar_size)
+                          : last_tile(batch, start, padded);
+    add_any_tile(batch.scalar, batch.scalar_size, tile, span);
+  }
 }
 
 }  // namespace numtrace::fp::NUMTRACE_SET

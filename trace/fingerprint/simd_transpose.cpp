@@ -54,21 +54,40 @@ HWY_INLINE void transpose_band(const char* source, int64_t stride, int64_t rows,
   }
 }
 
+HWY_INLINE void copy_line(char* target, const char* source) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<uint8_t, kLineBytes> d;
+  for (size_t i = 0; i < kLineBytes; i += hn::Lanes(d)) {
+    hn::StoreU(hn::LoadU(d, reinterpret_cast<const uint8_t*>(source) + i), d,
+               reinterpret_cast<uint8_t*>(target) + i);
+  }
+}
+
 // Columns that lie a page or more apart compete for the same places in the cache, so whole lines
-// of them are copied side by side first. The columns that come later are fetched meanwhile.
+// of them are copied side by side first, and the target's rows likewise. The next band is fetched
+// meanwhile, a column at a time, so that each of its pages is visited once.
 template <class T>
 HWY_INLINE void transpose_distant_band(const char* source, int64_t stride, int64_t rows,
                                        char* target, int64_t row_bytes) {
   constexpr int64_t kSize = sizeof(T);
   constexpr int64_t kWidth = kLineBytes / kSize;
   alignas(64) char lines[kWidth][kLineBytes];
+  alignas(64) char turned[kWidth][kLineBytes];
+  const char* later_column = source + kWidth * stride;
+  int64_t later_byte = 0;
   for (int64_t r = 0; r < rows; r += kWidth) {
     const int64_t row = lesser(r, rows - kWidth);
     for (int64_t c = 0; c < kWidth; ++c) {
-      __builtin_prefetch(source + (kWidth + c) * stride + row * kSize, 0, 2);
-      std::memcpy(lines[c], source + c * stride + row * kSize, kLineBytes);
+      __builtin_prefetch(later_column + later_byte);
+      later_byte += kLineBytes;
+      if (later_byte >= rows * kSize) {
+        later_byte = 0;
+        later_column += stride;
+      }
+      copy_line(lines[c], source + c * stride + row * kSize);
     }
-    transpose_band<T>(lines[0], kLineBytes, kWidth, kWidth, target + row * row_bytes, row_bytes);
+    transpose_band<T>(lines[0], kLineBytes, kWidth, kWidth, turned[0], kLineBytes);
+    for (int64_t i = 0; i < kWidth; ++i) copy_line(target + (row + i) * row_bytes, turned[i]);
   }
 }
 

@@ -32,7 +32,11 @@ HWY_INLINE hn::Vec<Doubles> load_values(const char* data, uint32_t index) {
 }
 
 HWY_INLINE void accumulate(double* sums, hn::Vec<Doubles> terms) {
-  hn::Store(hn::Add(hn::Load(Doubles(), sums), terms), Doubles(), sums);
+  hn::StoreU(hn::Add(hn::LoadU(Doubles(), sums), terms), Doubles(), sums);
+}
+
+HWY_INLINE double sum_of_lanes(hn::Vec<Doubles> terms) {
+  return hn::GetLane(hn::SumOfLanes(Doubles(), terms));
 }
 
 }  // namespace numtrace::fp::NUMTRACE_SET

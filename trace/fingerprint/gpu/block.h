@@ -11,8 +11,6 @@
 namespace numtrace::fp {
 namespace {
 
-constexpr uint32_t kStrips = kColumns / kStripColumns;
-
 // What one thread has added up, apart from the sketch.
 struct ThreadTotals {
   Tally tally;
