@@ -1,4 +1,4 @@
-"""Prints the size of traces beside the budget of 350 bytes a fingerprint and 150 an operator.
+"""Prints the size of traces, and what takes the room.
 
 Usage: trace_size.py TRACE...
 """
@@ -7,9 +7,6 @@ import sys
 from pathlib import Path
 
 import h5py
-
-BUDGET_PER_FINGERPRINT = 350
-BUDGET_PER_OPERATOR = 150
 
 
 def stored_bytes(table: h5py.Group) -> int:
@@ -20,23 +17,22 @@ def describe(path: Path) -> str:
     with h5py.File(path) as file:
         processes = list(file["processes"].values())
         operators = sum(len(process["operators/name"]) for process in processes)
-        # Counted here, so that a fingerprint stored twice earns no more budget.
         distinct = sum(len(set(process["fingerprints/hash"][:].tolist())) for process in processes)
-        in_fingerprints = sum(stored_bytes(process["fingerprints"]) for process in processes)
-        size = path.stat().st_size - sum(stored_bytes(p["snapshots"]) for p in processes)
-    budget = BUDGET_PER_FINGERPRINT * distinct + BUDGET_PER_OPERATOR * operators
-    return (
-        f"| {path.stem} | {operators:,} | {distinct:,} | {size / 1e6:.1f} MB "
-        f"| {in_fingerprints / distinct:.0f} | {(size - in_fingerprints) / operators:.0f} "
-        f"| {size / budget:.2f} |"
-    )
+        fingerprints, rows, bands, snapshots = (
+            sum(stored_bytes(process[table]) for process in processes if table in process)
+            for table in ("fingerprints", "rows", "bands", "snapshots")
+        )
+    size = path.stat().st_size - snapshots
+    sizes = (size, fingerprints, rows, bands, size - fingerprints - rows - bands)
+    megabytes = " | ".join(f"{part / 1e6:.1f}" for part in sizes)
+    return f"| {path.stem} | {operators:,} | {distinct:,} | {megabytes} |"
 
 
 def main() -> None:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    print("| trace | operators | fingerprints | size | a fingerprint | an operator | of budget |")
-    print("|---" * 7 + "|")
+    print("| trace | operators | distinct fingerprints | MB | fingerprints | rows | bands | rest |")
+    print("|---" + "|--:" * 7 + "|")
     for name in sys.argv[1:]:
         print(describe(Path(name)))
 

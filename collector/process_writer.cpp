@@ -26,17 +26,12 @@ class ProcessWriter {
 
   Process write(const std::function<void(uint64_t)>& on_progress) {
     add_string("");
-    scopes_.add({});
+    add_scope({});
     for_each_frame(on_progress, [&](Frame frame) { take_definition(frame); });
     for_each_frame(on_progress, [&](Frame frame) {
       if (frame.type() == FrameType::op) take_operator(frame);
     });
-    if (!snapshots_.empty()) {
-      for_each_frame([&](uint64_t /*bytes*/) { on_progress(0); },
-                     [&](Frame frame) {
-                       if (frame.type() == FrameType::snapshot) snapshots_.write_chunk(frame);
-                     });
-    }
+    if (!snapshots_.empty()) write_snapshots(on_progress);
     add_closing_gaps();
     finish();
     return std::move(process_);
@@ -77,7 +72,7 @@ class ProcessWriter {
         add_string(frame.text());
         break;
       case FrameType::scope:
-        return scopes_.add(frame.take<Scope>());
+        return add_scope(frame.take<Scope>());
       case FrameType::layout:
         return take_layout(frame);
       case FrameType::origin:
@@ -106,6 +101,11 @@ class ProcessWriter {
     return strings_.next_id() - 1;
   }
 
+  void add_scope(const Scope& scope) {
+    scopes_.add(scope);
+    scope_modules_.push_back(scope.module);
+  }
+
   void take_layout(Frame frame) {
     auto layout = frame.take<Layout>();
     std::vector<int64_t> extents;
@@ -131,14 +131,14 @@ class ProcessWriter {
       }
     }
 
+    if (segment_) op.step = std::max(op.step, segment_->step);
     op.first_value = values_.next_id();
     op.first_launch = launches_.next_id();
-    for (const Value& value : op_values_) add_value(value);
+    for (const Value& value : op_values_) add_value(op, value);
     for (Launch launch : op_launches_) {
       launch.op = ops_.next_id();
       launches_.add(launch);
     }
-    if (segment_) op.step = std::max(op.step, segment_->step);
     if (!segment_ || segment_->step != op.step || segment_->root_calls != op.root_calls) {
       segment_ = Segment{op.step, op.root_calls, ops_.next_id()};
       segments_.add(*segment_);
@@ -146,7 +146,7 @@ class ProcessWriter {
     ops_.add(op);
   }
 
-  void add_value(Value value) {
+  void add_value(const Operator& op, Value value) {
     value.op = ops_.next_id();
     const uint32_t first_writer = std::exchange(value.first_writer, writers_.next_id());
     for (uint32_t i = 0; i < value.writer_count; ++i) writers_.add({op_writers_[first_writer + i]});
@@ -163,10 +163,22 @@ class ProcessWriter {
     const Shape& shape = shapes_[value.layout];
     signatures_.link(value, shape.dtype, shape.sizes);
     if (value.snapshot != kNone) {
-      value.snapshot = snapshots_.assign(value.snapshot, shape.dtype, shape.sizes);
+      const StringId module = op.scope < scope_modules_.size() ? scope_modules_[op.scope] : 0;
+      const SnapshotLabel label{op.name, module, op.step, value.role, shape.dtype};
+      value.snapshot = snapshots_.assign(value.snapshot, label, shape.sizes);
       if (value.snapshot == kNone) ++partial_snapshots_;
     }
     values_.add(value);
+  }
+
+  void write_snapshots(const std::function<void(uint64_t)>& on_progress) {
+    StringId string = 0;
+    for_each_frame([&](uint64_t /*bytes*/) { on_progress(0); },
+                   [&](Frame frame) {
+                     if (frame.type() == FrameType::string)
+                       snapshots_.offer_string(++string, frame.text());
+                     if (frame.type() == FrameType::snapshot) snapshots_.write_chunk(frame);
+                   });
   }
 
   void add_closing_gaps() {
@@ -232,6 +244,7 @@ class ProcessWriter {
   TableWriter<Segment> segments_{group_};
 
   std::vector<Shape> shapes_;
+  std::vector<StringId> scope_modules_;
   std::vector<Gap> gaps_;
   std::optional<Segment> segment_;
   StringId in_flight_ = 0;

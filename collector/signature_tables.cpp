@@ -1,7 +1,5 @@
 #include "collector/signature_tables.h"
 
-#include <utility>
-
 namespace numtrace {
 
 SignatureTables::Entry& SignatureTables::entry(FingerprintId fingerprint) {
@@ -16,7 +14,6 @@ void SignatureTables::take_bands(FingerprintId ticket, Frame frame) {
     entry(fingerprint).first_band = bands_.next_id();
     for (size_t i = 0; i < count; ++i) bands_.add(frame.take<Band>());
   }
-  while (const auto rows = early_.extract(ticket)) write_rows(fingerprint, rows.mapped());
 }
 
 void SignatureTables::take_rows(Frame frame) {
@@ -26,11 +23,8 @@ void SignatureTables::take_rows(Frame frame) {
   while (!frame.rest().empty()) arriving_.push_back(frame.take<RowSignature>());
   if (arriving_.size() != chunk.total) return;
   const FingerprintId fingerprint = fingerprints_.row(chunk.ticket);
-  if (fingerprint == kNone) {
-    early_.emplace(chunk.ticket, std::exchange(arriving_, {}));
-  } else {
-    write_rows(fingerprint, arriving_);
-  }
+  if (fingerprint == kNone) throw SpoolError("a tensor's rows have no fingerprint");
+  write_rows(fingerprint, arriving_);
 }
 
 void SignatureTables::write_rows(FingerprintId fingerprint, std::span<const RowSignature> rows) {

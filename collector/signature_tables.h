@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <span>
 #include <vector>
 
@@ -48,8 +47,6 @@ class SignatureTables {
   std::vector<Entry> entries_;  // By fingerprint.
   std::vector<Cut> cuts_;
   std::vector<RowSignature> arriving_;
-  std::multimap<FingerprintId, std::vector<RowSignature>>
-      early_;  // By ticket, until it is redeemed.
 };
 
 }  // namespace numtrace

@@ -44,7 +44,9 @@ void SnapshotStore::count_chunk(Frame frame) {
   entry.received += frame.rest().size();
 }
 
-SnapshotId SnapshotStore::assign(SnapshotId ticket, DType dtype, std::span<const int64_t> sizes) {
+SnapshotId SnapshotStore::assign(SnapshotId ticket, const SnapshotLabel& label,
+                                 std::span<const int64_t> sizes) {
+  const DType dtype = label.dtype;
   const auto found = entries_.find(ticket);
   if (found == entries_.end()) return kNone;
   Entry& entry = found->second;
@@ -58,8 +60,15 @@ SnapshotId SnapshotStore::assign(SnapshotId ticket, DType dtype, std::span<const
       entry.shape = {entry.total / dtype_info(entry.dtype).size};
     }
     sizes_.add({entry.total});
+    labels_.push_back(label);
+    for (const StringId text : {label.op, label.module}) label_texts_.try_emplace(text);
   }
   return entry.id;
+}
+
+void SnapshotStore::offer_string(StringId id, std::string_view text) {
+  if (const auto wanted = label_texts_.find(id); wanted != label_texts_.end())
+    wanted->second = text;
 }
 
 void SnapshotStore::write_chunk(Frame frame) {
@@ -72,6 +81,20 @@ void SnapshotStore::write_chunk(Frame frame) {
   hdf5::write_array(group_, std::to_string(entry.id), scalar_type(entry.dtype).id(), entry.shape,
                     entry.bytes.data());
   entries_.erase(found);
+}
+
+void SnapshotStore::finish() {
+  for (size_t id = 0; id < labels_.size(); ++id) {
+    const SnapshotLabel& label = labels_[id];
+    const hdf5::Handle dataset = hdf5::open_dataset(group_, std::to_string(id));
+    if (!dataset.is_open()) continue;
+    hdf5::write_attribute(dataset, "operator", label_texts_[label.op]);
+    hdf5::write_attribute(dataset, "module", label_texts_[label.module]);
+    hdf5::write_attribute(dataset, "step", label.step);
+    hdf5::write_attribute(dataset, "role", label.role == Role::input ? "input" : "output");
+    hdf5::write_attribute(dataset, "dtype", std::string(dtype_info(label.dtype).name));
+  }
+  sizes_.finish();
 }
 
 }  // namespace numtrace

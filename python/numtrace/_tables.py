@@ -1,5 +1,6 @@
 """Turns one process's columns of ids into frames of names, and its snapshots into arrays."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,8 @@ DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"),
 )
 STATISTICS = ("min", "max", "sum", "nan_count", "pos_inf_count", "neg_inf_count")
+ROW_SIGNS = (0x96, 0x5C, 0xA3, 0x39, 0xC5, 0x6A, 0x1E, 0xB4)
+WHOLE_SCALARS = 32  # The sketch of a tensor with no more is the tensor.
 
 
 def _named(codes: Array, names: Sequence[str]) -> Any:
@@ -43,6 +46,18 @@ def _in_dtype(stored: Array, dtype: str) -> Array:
     if dtype.startswith(("bfloat", "float8")):
         return stored.view(getattr(ml_dtypes, dtype))
     return stored if dtype == "bytes" else stored.view(dtype)
+
+
+def _sign_rows(rows: Array, dtype: str) -> Array:
+    """Each row's norm and projections, as docs/fingerprint.md defines them."""
+    mask_limit = -61440.0 if dtype == "float16" else -939524096.0
+    ordinary = np.where(np.isfinite(rows) & (rows > mask_limit), rows, 0)
+    signs = np.zeros((rows.shape[1], len(ROW_SIGNS)))
+    for column in range(len(signs)):
+        signs[column, column % 8] = -1 if ROW_SIGNS[column % 8] >> (column // 8 % 8) & 1 else 1
+    with np.errstate(over="ignore", invalid="ignore"):
+        signatures = np.column_stack([np.linalg.norm(ordinary, axis=1), ordinary @ signs])
+        return signatures.astype(np.float32)
 
 
 class Tables:
@@ -103,6 +118,30 @@ class Tables:
         stored = np.ravel(self._process[f"snapshots/{int(number)}"][()])
         dtype = DTYPES[self._process["layouts/dtype"][layout]]
         return _in_dtype(stored, dtype).reshape(self._shapes[layout])
+
+    def rows(self, value: int) -> pd.DataFrame:
+        if not 0 <= value < len(self._process["values/op"]):
+            raise IndexError(f"there is no value {value}")
+        columns = ["norm", *(f"projection_{k}" for k in range(len(ROW_SIGNS)))]
+        signatures = self._signatures(value)
+        if signatures is None:
+            signatures = np.empty((0, len(columns)), np.float32)
+        return pd.DataFrame(signatures, columns=columns).rename_axis("row")
+
+    def _signatures(self, value: int) -> Array | None:
+        values = self._process["values"]
+        layout, fingerprint = values["layout"][value], values["fingerprint"][value]
+        shape, dtype = self._shapes[layout], DTYPES[self._process["layouts/dtype"][layout]]
+        if fingerprint == NONE or "float" not in dtype or not shape or 0 in shape:
+            return None
+        if math.prod(shape) <= WHOLE_SCALARS:
+            scalars = self._process["fingerprints/sketch"][fingerprint][: math.prod(shape)]
+            return _sign_rows(scalars.reshape(-1, shape[-1]), dtype)
+        first = int(values["first_row"][value]) if "first_row" in values else NONE
+        if first == NONE:
+            return None
+        own = slice(first, first + math.prod(shape[:-1]))
+        return np.column_stack([self._process[f"rows/{c}"][own] for c in ("norm", "projections")])
 
     def _column(self, name: str) -> Array:
         return self._process[name][:]

@@ -43,6 +43,13 @@ class Trace:
         """The tensor whose number is in the column `snapshot` of `values`, in its own dtype."""
         return self._tables_of(process).snapshot(snapshot)
 
+    def rows(self, value: int, process: int = 0) -> pd.DataFrame:
+        """The norm and projections of each vector along the last dimension of one of `values`.
+
+        It is empty unless the value kept its rows.
+        """
+        return self._tables_of(process).rows(value)
+
     def close(self) -> None:
         self._file.close()
 

@@ -119,6 +119,18 @@ void write_attribute(const Handle& object, const char* name, int64_t value) {
   check(H5Awrite(attribute.id(), H5T_NATIVE_INT64, &value), name);
 }
 
+// Of variable length, which h5py gives as a str.
+void write_attribute(const Handle& object, const char* name, const std::string& text) {
+  const Handle type(H5Tcopy(H5T_C_S1), name);
+  check(H5Tset_size(type.id(), H5T_VARIABLE), name);
+  check(H5Tset_cset(type.id(), H5T_CSET_UTF8), name);
+  const Handle space(H5Screate(H5S_SCALAR), name);
+  const Handle attribute(
+      H5Acreate2(object.id(), name, type.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT), name);
+  const char* characters = text.c_str();
+  check(H5Awrite(attribute.id(), type.id(), static_cast<const void*>(&characters)), name);
+}
+
 std::optional<int64_t> read_attribute(const Handle& object, const char* name) {
   if (check(H5Aexists(object.id(), name), name) == 0) return std::nullopt;
   const Handle attribute(H5Aopen(object.id(), name, H5P_DEFAULT), name);

@@ -35,6 +35,7 @@ void write_text(const Handle& parent, const std::string& name, const std::string
 std::string read_text(const Handle& parent, const std::string& name, size_t max_size);
 
 void write_attribute(const Handle& object, const char* name, int64_t value);
+void write_attribute(const Handle& object, const char* name, const std::string& text);
 std::optional<int64_t> read_attribute(const Handle& object, const char* name);
 
 // Rows [first, first + count) of a dataset with one dimension, or two if `width` is above 1.

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <random>
 
 #include "collector/collect.h"
@@ -14,6 +15,7 @@ std::filesystem::path write_small_trace(const std::filesystem::path& path) {
   const auto spool = run.add_process();
   append_chain(*spool, 50);
   append_rich_operator(*spool);
+  append_signed_operator(*spool);
   return collect(run.folder()).path;
 }
 
@@ -100,6 +102,24 @@ TEST(Format1, StaysReadable) {
   EXPECT_TRUE(window.rows(process, window.values.at(1)).empty());
   EXPECT_TRUE(window.bands(process, window.values[1]).empty());
   EXPECT_EQ(trace->snapshot(0, window.values.at(1).snapshot).size(), 16U);
+}
+
+// Written as write_small_trace does. It must never be written anew.
+TEST(Format2, StaysReadable) {
+  const auto trace = open_trace(NUMTRACE_FIXTURES "/format-2.h5");
+  const Process& process = trace->run().processes.at(0);
+  EXPECT_EQ(trace->run().format_version, 2U);
+  EXPECT_TRUE(is_chain(trace->read(0, 0, 50)));
+  const Window window = trace->read(0, 50, 52);
+  EXPECT_EQ(trace->snapshot(0, window.values.at(1).snapshot).size(), 16U);
+  const auto rows = window.rows(process, window.values.at(2)).load();
+  ASSERT_EQ(rows.size(), 3U);
+  EXPECT_FLOAT_EQ(rows[2].norm, 3 * std::sqrt(3000.F));
+  EXPECT_EQ(rows[2].projections[0], 3);  // The last seven of its 375 signs do not cancel.
+  EXPECT_EQ(window.rows(process, window.values.at(3)).size(), 2U);
+  const auto bands = window.bands(process, window.values[3]).load();
+  ASSERT_EQ(bands.size(), 2U);
+  EXPECT_FLOAT_EQ(bands[1].norm, 3 * std::sqrt(808.F));
 }
 
 }  // namespace

@@ -49,6 +49,40 @@ TEST_F(RoundTrip, EveryTableComesBack) {
       std::ranges::equal(trace->snapshot(0, output.snapshot), std::as_bytes(std::span(numbers))));
 }
 
+TEST_F(RoundTrip, EqualTensorsShareTheirRowsAndBands) {
+  const auto spool = run.add_process();
+  for (int i = 0; i < 2; ++i) append_signed_operator(*spool);
+  const auto trace = open();
+  const Window window = trace->read(0, 0, 2);
+  for (size_t i = 0; i < 4; ++i) {
+    EXPECT_EQ(window.values[i].first_row, i % 2 == 0 ? 0U : 3U);
+    EXPECT_EQ(window.values[i].first_band, 0U);
+  }
+}
+
+TEST_F(RoundTrip, ManyRowsMayFollowTheirOperatorAndOutliveTheTrace) {
+  const auto spool = run.add_process();
+  std::vector<RowSignature> rows(40000);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = {static_cast<float>(i), {1, 2, 3}};
+  const std::array<int64_t, 2> sizes{40000, 2};
+  const Value value{.layout = spool->add_layout({.dtype = DType::float16}, sizes, sizes),
+                    .fingerprint = spool->new_fingerprint_ticket()};
+  const Value other_width{.fingerprint = value.fingerprint};
+  spool->add_operator({{.input_count = 2}, std::array{value, other_width}, {}, {}});
+  spool->add_fingerprint(value.fingerprint, seeded_fingerprint(1));
+  spool->add_rows(value.fingerprint, rows);
+
+  Stored<RowSignature> stored;
+  {
+    const auto trace = open();
+    const Window window = trace->read(0, 0, 1);
+    stored = window.rows(trace->run().processes[0], window.values[0]);
+    EXPECT_TRUE(window.rows(trace->run().processes[0], window.values[1]).empty());
+  }
+  const auto loaded = stored.load();
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(loaded)), std::as_bytes(std::span(rows))));
+}
+
 TEST_F(RoundTrip, AnyWindowCanBeReadFromAnyThread) {
   constexpr uint32_t kOps = 20000;
   append_chain(*run.add_process(), kOps);

@@ -120,6 +120,28 @@ void append_rich_operator(SpoolWriter& spool) {
   spool.add_operator({op, values, {}, launches});
 }
 
+void append_signed_operator(SpoolWriter& spool) {
+  std::vector<float> numbers;
+  for (const float number : {1.F, 2.F, 3.F}) numbers.insert(numbers.end(), 3000, number);
+  const FingerprintId ticket = spool.new_fingerprint_ticket();
+  std::vector<Value> values;
+  for (const int64_t rows : {3, 2}) {
+    const std::array<int64_t, 2> sizes{rows, 9000 / rows};
+    const std::array<int64_t, 2> strides{sizes[1], 1};
+    const TensorView view{numbers.data(), DType::float32, 2, sizes.data(), strides.data()};
+    if (values.empty()) {
+      const BandedFingerprint whole = fingerprint(view);
+      spool.add_fingerprint(ticket, whole, whole.bands());
+    }
+    spool.add_rows(ticket, reference_rows(view));
+    values.push_back({.layout = spool.add_layout({.dtype = DType::float32}, sizes, strides),
+                      .fingerprint = ticket,
+                      .role = values.empty() ? Role::input : Role::output});
+  }
+  const Operator op{.name = 1, .step = spool.op_count() / 10, .input_count = 1, .output_count = 1};
+  spool.add_operator({op, values, {}, {}});
+}
+
 void write_bytes(const std::filesystem::path& path, std::string_view bytes) {
   std::filesystem::remove(path);  // Truncating instead makes some file systems flush.
   std::ofstream(path, std::ios::binary) << bytes;

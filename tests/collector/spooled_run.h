@@ -51,8 +51,12 @@ void append_chain(SpoolWriter& spool, uint32_t count);
 // Whether the window holds what append_chain wrote.
 bool is_chain(const Window& window);
 
-// One operator that uses every table.
+// One operator that uses every table but those of rows and bands.
 void append_rich_operator(SpoolWriter& spool);
+
+// One operator that reads float32[3, 3000] and writes the same as [2, 4500]: two bands, and rows
+// in which every number is 1 + the row's index at the first width.
+void append_signed_operator(SpoolWriter& spool);
 
 void write_bytes(const std::filesystem::path& path, std::string_view bytes);
 

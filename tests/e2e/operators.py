@@ -74,6 +74,13 @@ def _rows(process, row, sizes):
     return process.rows[row.first_row : row.first_row + math.prod(sizes[:-1])]
 
 
+def _bands(process, row):
+    if row.first_band == NONE:
+        return []
+    spans = math.ceil(process.fingerprints[row.fingerprint].count / 8192)
+    return process.bands[row.first_band : row.first_band + min(spans, 32)]
+
+
 def _value(process, row, operators):
     writers = process.writers[row.first_writer : row.first_writer + row.writer_count]
     layout = process.layouts[row.layout]
@@ -92,6 +99,7 @@ def _value(process, row, operators):
         snapshot=process.snapshots.get(row.snapshot),
         writers=[operators[process.values[writer.value].op] for writer in writers],
         origins=origins,
+        bands=_bands(process, row),
         rows=_rows(process, row, [extent.extent for extent in extents[: layout.rank]]),
     )
 

@@ -69,6 +69,15 @@ def test_an_id_that_points_nowhere(numtrace, trace, column):
     assert "damaged" in refusal(numtrace, trace)
 
 
+@pytest.mark.parametrize("column", ["values/first_row", "values/first_band"])
+@pytest.mark.parametrize("first", [4, 2**32 - 2])
+def test_signatures_that_run_past_their_table(numtrace, tmp_path, column, first):
+    trace = shutil.copyfile(FIXTURE.with_name("format-2.h5"), tmp_path / "run.h5")
+    with h5py.File(trace, "r+") as file:
+        file["processes/0"][column][-1] = first
+    assert "damaged" in refusal(numtrace, trace)
+
+
 def billions_of_rows(group, name):
     group.create_dataset(name, (4_000_000_000,), "u1", chunks=(4096,))
 

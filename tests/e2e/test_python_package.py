@@ -4,6 +4,7 @@ import fcntl
 import json
 import math
 
+import h5py
 import numpy as np
 import numtrace as package
 import pytest
@@ -56,6 +57,41 @@ def test_snapshots_are_arrays_in_their_own_dtype(numtrace, torch):
         assert array.shape == tuple(shape)
         wide = array.astype(np.complex128)
         np.testing.assert_array_equal(np.stack([wide.real, wide.imag], -1), numbers)
+
+
+def test_a_snapshot_says_what_it_is_and_its_rows_are_those_of_the_definition(
+    numtrace, torch, tmp_path
+):
+    run = numtrace.record(
+        torch.python("planted.py"), "--snapshot", "module=layers.b,step=1,role=output"
+    )
+    numtrace("merge", "-o", tmp_path / "merged.h5", run)
+    with package.open_trace(tmp_path / "merged.h5") as trace:
+        values = trace.values().join(trace.operators(), on="op")
+        value = values[values.name == "planted::scale"].snapshot.first_valid_index()
+        number = values.snapshot[value]
+        tensor, rows = trace.snapshot(number), trace.rows(value)
+    np.testing.assert_allclose(rows.norm, np.linalg.norm(tensor, axis=1), rtol=1e-6)
+    signs = [1, -1, -1, 1, -1, 1]  # 0x96, from its lowest bit on.
+    np.testing.assert_allclose(rows.projection_0, tensor[:, ::8] @ signs, atol=1e-5)
+    with h5py.File(tmp_path / "merged.h5") as file:
+        assert dict(file[f"processes/0/snapshots/{number}"].attrs) == {
+            "operator": "planted::scale",
+            "module": "layers.b",
+            "step": 1,
+            "role": "output",
+            "dtype": "float32",
+        }
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_small_value_has_rows_in_any_format(version):
+    with package.open_trace(ROOT / f"tests/fixtures/format-{version}.h5") as trace:
+        [row] = trace.rows(1).to_numpy()
+        assert trace.rows(100).empty  # It was skipped.
+        with pytest.raises(IndexError, match="no value 200"):
+            trace.rows(200)
+    np.testing.assert_allclose(row, [math.sqrt(15), 1, 1, -2, -3, 0, 0, 0, 0], rtol=1e-6)
 
 
 def test_diff_gives_findings_and_writes_reports(runs, tmp_path):

@@ -15,6 +15,7 @@ int main() {
   const auto spool = run.add_process({{"rank", "0"}});
   append_chain(*spool, 2);
   append_rich_operator(*spool);
+  append_signed_operator(*spool);
   std::string frames = read_file(run.folder() / "0.frames").substr(kSpoolHeaderSize);
   frames.resize(frames.find_last_not_of('\0') + 64);
   write_bytes("spool/seed", frames);

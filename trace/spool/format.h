@@ -88,7 +88,7 @@ struct OperatorCounts {
 
 // The chunks of one tensor follow each other at once.
 struct RowsChunk {
-  uint32_t ticket = 0;  // The fingerprint's, which may come earlier or later.
+  uint32_t ticket = 0;  // That of their fingerprint, which has come before.
   uint32_t first = 0;
   uint32_t total = 0;
 };

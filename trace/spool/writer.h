@@ -52,7 +52,7 @@ class SpoolWriter {
   FingerprintId new_fingerprint_ticket() { return fingerprint_tickets_++; }
   void add_fingerprint(FingerprintId ticket, const Fingerprint& fingerprint,
                        std::span<const Band> bands = {});
-  // All rows of the tensor that has this fingerprint ticket, at one of the widths that it is seen
+  // After the ticket's fingerprint: all rows of its tensor, at one of the widths that it is seen
   // in.
   void add_rows(FingerprintId ticket, std::span<const RowSignature> rows);
   SnapshotId new_snapshot_ticket() { return snapshot_tickets_++; }

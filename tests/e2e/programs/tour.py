@@ -69,7 +69,6 @@ def choices():
     scores = torch.tensor([[[1.0, 7.0, 3.0], [9.0, 2.0, 8.5]]]).bfloat16()
     scores.argmax(-1)  # argmax
     scores[0].t().topk(2, dim=0)  # topk
-    torch.arange(12.0).view(4, 3).neg()  # folded
 
 
 def randomness():
