@@ -88,7 +88,7 @@ int run_record(const Arguments& arguments) {
                                  std::filesystem::current_path(), placement};
   const auto output = output_path(options.out, launch);
   const auto replaced = check_name(output, launch, options.force);
-  const auto folder = spool_folder_path(output, self);
+  const auto folder = spool_folder_path(output, self, options.spool_folder);
   export_variables(injection_variables());
   export_variables({{"NUMTRACE_OUT", output}, {kSpoolVariable, folder}});
 

@@ -12,6 +12,7 @@
 #include "analyzer/report/markdown.h"
 #include "cli/report_file.h"
 #include "cli/terminal.h"
+#include "trace/spool/folder.h"
 #include "util/file.h"
 
 namespace numtrace {
@@ -80,6 +81,9 @@ Result Reports::compare(TraceSource& a, TraceSource& b, CompareOptions options) 
     };
   }
   Result result = numtrace::compare(a, b, options);
+  // No command runs a block of Python again, so the report must not advise one.
+  const std::string block(kBlockKey);
+  result.from_reruns |= a.run().manifest.contains(block) || b.run().manifest.contains(block);
   for (const remark::UnusedRule& unused : unused_rules(rules_, result)) {
     notify("warning: " + sentence(result.remarks.emplace_back(unused)));
   }

@@ -110,6 +110,10 @@ Run describe_run(const LaunchSpools& spools, std::vector<Process> processes) {
   const Ending ending = spools.launch.state.ending;
   run.finished = !ending.is_known() || ending.is_success();
   run.ending = describe_ending(ending.is_known() ? ending : Ending{EndingKind::exited, 0});
+  if (const auto exception = run.manifest.extract(std::string(kExceptionKey))) {
+    run.ending = "raised " + exception.mapped();
+    for (Process& process : run.processes) process.ending = run.ending;
+  }
   if (run.finished) note_unfinished_process(run);
   if (run.finished && spools.has_unreadable) {
     run.finished = false;

@@ -12,6 +12,7 @@
 #include "inject/api/marks.h"
 #include "inject/cuda/start.h"
 #include "inject/recorder/containment.h"
+#include "inject/run/block.h"
 #include "inject/run/library_path.h"
 #include "inject/run/own_launch.h"
 #include "inject/run/run.h"
@@ -20,8 +21,12 @@
 namespace {
 
 [[gnu::constructor]] void on_library_load() {
-  numtrace::contained(numtrace::refuse_unconfined_rerun);
   numtrace::contained(numtrace::library_path);
+  if (numtrace::records_only_blocks()) {
+    numtrace::contained(numtrace::cuda::install_for_blocks);
+    return;
+  }
+  numtrace::contained(numtrace::refuse_unconfined_rerun);
   numtrace::finish_launch_at_exit();
   numtrace::contained(numtrace::cuda::install);
   numtrace::contained(numtrace::torch::watch_for_import);
@@ -49,6 +54,11 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjectionNvtx2(
 extern "C" [[gnu::visibility("default")]] void _exit(int status) {
   numtrace::note_exit_status(status);
   for (;;) syscall(SYS_exit_group, status);
+}
+
+// The Python package calls this with the GIL, having loaded the library to record blocks.
+extern "C" [[gnu::visibility("default")]] void numtrace_start_python() {
+  numtrace::contained(numtrace::torch::start_at_once);
 }
 
 // Programs built with numtrace.h look this up when they start.

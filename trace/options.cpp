@@ -96,7 +96,7 @@ std::span<const OptionSpec> record_option_specs() {
        [](RecordOptions& options, Text value) { options.max_size = parse_byte_size(value); }},
       {"spool-folder", "FOLDER",
        "where records wait until the run ends (default: beside the trace)",
-       [](RecordOptions& /*options*/, Text /*value*/) {}},  // spool/folder.cpp reads it.
+       [](RecordOptions& options, Text value) { options.spool_folder = value; }},
       {"cuda-buffers", "TYPE",
        "without PyTorch: fingerprint kernels' buffers; TYPE is auto, or that of untyped ones",
        [](RecordOptions& options, Text value) {
@@ -122,6 +122,7 @@ RecordOptions options_from_environment() {
 RecordOptions output_options_from_environment() {
   RecordOptions options;
   options.out = environment_variable("NUMTRACE_OUT");
+  options.spool_folder = environment_variable("NUMTRACE_SPOOL_FOLDER");
   options.force = is_switched_on(environment_variable("NUMTRACE_FORCE"));
   return options;
 }

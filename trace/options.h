@@ -25,6 +25,7 @@ struct RecordOptions {
   Selector snapshot;
   uint64_t max_snapshot_size = uint64_t{1} << 30U;  // Bytes, for each process.
   uint64_t max_size = UINT64_MAX;                   // Likewise.
+  std::string spool_folder;                         // Empty: beside the trace.
   // If set, the type of buffers of which a kernel's signature says nothing.
   std::optional<DType> cuda_buffers;
 };

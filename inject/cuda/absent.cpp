@@ -7,6 +7,8 @@ namespace numtrace::cuda {
 
 void install() {}
 
+void install_for_blocks() {}
+
 void observe_launches() {
   warn("this libnumtrace.so was built without a CUDA toolkit, and traces CPU tensors only");
 }

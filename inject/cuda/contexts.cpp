@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "inject/recorder/containment.h"
 #include "inject/recorder/recorder.h"
@@ -51,6 +52,11 @@ void describe_gpu(Recorder& recorder) {
   }
 }
 
+uint64_t staging_bytes(const RecordOptions& options) {
+  const bool may_save = !options.snapshot.empty() || !environment_variable(kPlanVariable).empty();
+  return may_save ? std::min(options.max_snapshot_size, kMaxStagingBytes) : 0;
+}
+
 // The program's signal handlers must not run on a thread of ours.
 template <class Work>
 void start_without_signals(Work work) {
@@ -71,6 +77,8 @@ Queue& Contexts::queue(CUcontext context, bool capture_under_way) {
   if (Queue* queue = find(id)) return *queue;
 
   const std::lock_guard setting_up(setting_up_);
+  if (Recorder* recorder = Recorder::get()) describe_gpu(*recorder);
+  take_over(id);
   if (Queue* queue = find(id)) return *queue;
   const RelaxedCapture relaxed;
   if (collective_in_flight(capture_under_way)) {
@@ -90,7 +98,7 @@ Queue& Contexts::queue(CUcontext context, bool capture_under_way) {
 Queue* Contexts::find(unsigned long long id) {
   const std::lock_guard lock(mutex_);
   const auto entry = std::ranges::find(entries_, id, &Entry::id);
-  if (entry == entries_.end()) return nullptr;
+  if (entry == entries_.end() || !entry->is_checked) return nullptr;
   if (entry->queue == nullptr) throw DeviceError(entry->failure);
   if (const std::string reason = entry->queue->inbox().closure(); !reason.empty()) {
     throw DeviceError(reason);
@@ -101,12 +109,9 @@ Queue* Contexts::find(unsigned long long id) {
 void Contexts::set_up(Entry& entry) {
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) throw DeviceError("nothing is being recorded");
-  describe_gpu(*recorder);
-  const RecordOptions& options = recorder->options();
-  const bool may_save = !options.snapshot.empty() || !environment_variable(kPlanVariable).empty();
-  const uint64_t staging = std::min(options.max_snapshot_size, kMaxStagingBytes);
+  entry.staging = staging_bytes(recorder->options());
   try {
-    entry.queue = new Queue(entry.context, may_save ? staging : 0);
+    entry.queue = new Queue(entry.context, entry.staging);
   } catch (const DeviceError& error) {
     entry.failure = error.what();
     return;
@@ -115,6 +120,26 @@ void Contexts::set_up(Entry& entry) {
     start_without_signals([this] { read_results(); });
     finish_at_exit();
   });
+}
+
+// A block uses an earlier block's queue, if that works and has room for its snapshots.
+void Contexts::take_over(unsigned long long id) {
+  Recorder* recorder = Recorder::get();
+  if (recorder == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  const auto entry = std::ranges::find(entries_, id, &Entry::id);
+  if (entry == entries_.end() || std::exchange(entry->is_checked, true)) return;
+  if (entry->queue == nullptr || !entry->queue->inbox().closure().empty() ||
+      entry->staging < staging_bytes(recorder->options())) {
+    entries_.erase(entry);
+  }
+}
+
+void Contexts::finish_block() {
+  wait_for_results(nullptr);
+  if (outstanding(nullptr) != 0) close(nullptr, "the block ended before the GPU had finished");
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : entries_) entry.is_checked = false;
 }
 
 // Handlers run last to first, so this one comes before the runtime's, which ends the contexts.

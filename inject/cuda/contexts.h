@@ -33,6 +33,8 @@ class Contexts {
   // Drains for as long as results keep coming. Null stands for all contexts.
   void wait_for_results(CUcontext context);
   void close(CUcontext context, std::string_view reason);
+  // Waits for the results. A queue that still owes some is closed, and the next block sets up anew.
+  void finish_block();
   // Its handle may come back, for a new context.
   void forget_context(CUcontext context);
 
@@ -42,6 +44,8 @@ class Contexts {
     unsigned long long id;
     Queue* queue;  // Leaked, since a kernel or a captured graph may refer to it for ever.
     std::string failure;
+    uint64_t staging = 0;    // Bytes for snapshots.
+    bool is_checked = true;  // Against what the present recorder needs.
   };
 
   struct Collective {
@@ -54,6 +58,7 @@ class Contexts {
   uint64_t outstanding(CUcontext context);
   bool collective_in_flight(bool capture_under_way);
   void set_up(Entry& entry);
+  void take_over(unsigned long long id);
   void finish_at_exit();
   [[noreturn]] void read_results();
 

@@ -1,20 +1,11 @@
 #include "inject/cuda/inbox.h"
 
-#include <set>
-
 #include "inject/recorder/recorder.h"
 
 namespace numtrace::cuda {
 namespace {
 
 uint64_t result_id(uint32_t key, uint32_t replay) { return (uint64_t{key} << 32U) | replay; }
-
-bool is_new_loss(std::string_view reason) {
-  static auto& mutex = *new std::mutex;
-  static auto& reasons = *new std::set<std::string, std::less<>>;
-  const std::lock_guard lock(mutex);
-  return reasons.emplace(reason).second;
-}
 
 }  // namespace
 
@@ -29,8 +20,7 @@ Delivery answer_to(FingerprintId ticket) {
 void report_loss(std::string_view reason, uint64_t count) {
   Recorder* recorder = Recorder::get();
   // The values themselves count how much was lost.
-  if (recorder == nullptr || !is_new_loss(reason)) return;
-  recorder->add_gap(GapKind::lost, reason, count);
+  if (recorder == nullptr || !recorder->add_gap_once(GapKind::lost, reason, count)) return;
   warn("the trace will be incomplete: " + std::string(reason));
 }
 

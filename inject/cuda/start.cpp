@@ -39,6 +39,11 @@ void install() {
   default_to_this_library("NVTX_INJECTION64_PATH");
 }
 
+void install_for_blocks() {
+  PerProcess<GpuSide>::get().reader.set_no_launches_reason(
+      "GPU launches are not observed in a block of Python; `numtrace record` observes them");
+}
+
 void observe_launches() {
   GpuSide& gpu_side = PerProcess<GpuSide>::get();
   std::call_once(gpu_side.subscribed, [&] {

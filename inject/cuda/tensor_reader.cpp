@@ -41,12 +41,10 @@ bool TensorReader::misses_launches() {
 }
 
 void TensorReader::declare_missed_launches() {
-  std::call_once(missed_launches_declared_, [this] {
-    const std::lock_guard lock(mutex_);
-    Recorder* recorder = Recorder::get();
-    if (no_launches_reason_.empty() || recorder == nullptr) return;
-    recorder->add_gap(GapKind::no_launches, no_launches_reason_);
-  });
+  const std::lock_guard lock(mutex_);
+  Recorder* recorder = Recorder::get();
+  if (no_launches_reason_.empty() || recorder == nullptr) return;
+  recorder->add_gap_once(GapKind::no_launches, no_launches_reason_);
 }
 
 void TensorReader::prepare() {
@@ -135,12 +133,10 @@ bool TensorReader::capture(const OpEvent& event, Role role) {
     return false;  // Reading its tensors will fail in the same way, and say so.
   }
   declare_missed_launches();
-  std::call_once(capture_declared_, [] {
-    if (Recorder* recorder = Recorder::get()) {
-      recorder->add_gap(GapKind::untraced,
-                        "a CUDA graph was captured whose replays cannot be seen");
-    }
-  });
+  if (Recorder* recorder = Recorder::get()) {
+    recorder->add_gap_once(GapKind::untraced,
+                           "a CUDA graph was captured whose replays cannot be seen");
+  }
   return true;
 }
 

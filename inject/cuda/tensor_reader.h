@@ -18,6 +18,7 @@ class TensorReader final : public DeviceReader {
   void set_no_launches_reason(std::string reason);
 
   void prepare() override;
+  void finish_block() override { session_.contexts.finish_block(); }
   void read(const OpEvent& event, std::span<const DeviceRead> reads) override;
   bool write(const OpEvent& event, const Operand& operand,
              std::span<const std::byte> elements) override;
@@ -34,8 +35,6 @@ class TensorReader final : public DeviceReader {
   std::mutex mutex_;
   std::string no_launches_reason_ =
       "the CUDA driver did not load numtrace; see CUDA_INJECTION64_PATH";
-  std::once_flag missed_launches_declared_;
-  std::once_flag capture_declared_;
 };
 
 }  // namespace numtrace::cuda

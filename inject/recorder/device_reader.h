@@ -35,6 +35,9 @@ class DeviceReader {
   // Called between steps, recorded or not, and before collectives: a chance to set up early.
   virtual void prepare() {}
 
+  // Answers or gives up every ticket, since the next block's recorder would take them for its own.
+  virtual void finish_block() {}
+
   // What happens while a CUDA graph is captured takes effect at its replays instead. These say
   // whether they have put off one side of an operator, or a call, until then.
   virtual bool capture(const OpEvent& /*event*/, Role /*role*/) { return false; }

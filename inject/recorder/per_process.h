@@ -7,6 +7,8 @@
 
 #include <pthread.h>
 
+#include <atomic>
+
 namespace numtrace {
 
 // One `T` for each process: a forked child makes a new one. If its constructor uses another such
@@ -22,10 +24,13 @@ class PerProcess {
     return *instance;
   }
 
+  // Makes a new one now. Other threads may go on using the old one.
+  static void renew() { make(); }
+
  private:
   static void make() { instance = new T; }
 
-  static inline T* instance = nullptr;
+  static inline std::atomic<T*> instance = nullptr;
 };
 
 // One `T` that a forked child goes on using. fork() waits for its member `mutex`, so no other lock

@@ -1,8 +1,10 @@
-// Starts and stops the one recorder of a process.
+// Starts and stops the recorder of a process, or of each of its blocks.
 
 #include <optional>
+#include <stdexcept>
 
 #include "inject/recorder/containment.h"
+#include "inject/recorder/epoch.h"
 #include "inject/recorder/per_process.h"
 #include "inject/recorder/recorder.h"
 #include "inject/run/launch.h"
@@ -12,9 +14,10 @@ namespace {
 
 struct ProcessState {
   std::mutex joining;
-  std::atomic<bool> joined{false};
+  std::atomic<bool> joined{records_only_blocks()};
+  std::atomic<bool> is_between_blocks{records_only_blocks()};
+  std::optional<Block> block;
   std::atomic<Recorder*> recorder{nullptr};
-  const SpoolWriter* spool = nullptr;
   std::optional<uint32_t> unselected_rank;
   std::atomic<DeviceReader*> device_reader{nullptr};
 };
@@ -29,7 +32,6 @@ Recorder* Recorder::get() {
     const std::lock_guard lock(state.joining);
     if (!state.joined) {
       JoinedRun run = join_run();
-      state.spool = run.spool;
       state.unselected_rank.reset();
       if (!run.options.ranks.contains(run.rank)) state.unselected_rank = run.rank;
       if (run.spool != nullptr) state.recorder = new Recorder(std::move(run));
@@ -40,14 +42,14 @@ Recorder* Recorder::get() {
 }
 
 Recorder* Recorder::get_if_started() {
-  const ProcessState& state = process_state();
-  Recorder* recorder = state.recorder;
-  return recorder == nullptr || state.spool->failed() ? nullptr : recorder;
+  Recorder* recorder = process_state().recorder;
+  return recorder == nullptr || recorder->spool_.failed() ? nullptr : recorder;
 }
 
 void Recorder::update_rank() {
   ProcessState& state = process_state();
   const std::lock_guard joining(state.joining);
+  if (state.block && state.block->is_alone()) return;
   const Placement placement = placement_from_environment();
   Recorder* recorder = state.recorder;
   if (recorder == nullptr) {
@@ -62,6 +64,32 @@ void Recorder::update_rank() {
   recorder->write_gap(GapKind::unselected, "ranks outside --ranks", 1);
   state.recorder = nullptr;
 }
+
+void Recorder::begin_block(const BlockRequest& request) {
+  ProcessState& state = process_state();
+  const std::lock_guard joining(state.joining);
+  if (state.block) throw std::runtime_error("another block is being recorded");
+  const JoinedRun& run = state.block.emplace(request).run();
+  StepCounter::get().forget_program();
+  Epoch::forget_writers();
+  if (run.spool != nullptr) state.recorder = new Recorder(run);
+  state.is_between_blocks = false;
+}
+
+std::filesystem::path Recorder::end_block(const std::string& exception) {
+  ProcessState& state = process_state();
+  const std::lock_guard joining(state.joining);
+  if (!state.block) return {};
+  state.is_between_blocks = true;
+  if (DeviceReader* reader = device_reader()) contained([&] { reader->finish_block(); });
+  Block block = *std::exchange(state.block, std::nullopt);
+  std::unique_lock<std::mutex> lock;
+  if (Recorder* recorder = state.recorder.exchange(nullptr))
+    lock = std::unique_lock(recorder->mutex_);
+  return block.end(exception);
+}
+
+bool Recorder::is_between_blocks() { return process_state().is_between_blocks; }
 
 void abandon_recording(std::string_view reason) noexcept {
   try {

@@ -105,6 +105,13 @@ void Recorder::add_gap(GapKind kind, std::string_view reason, uint64_t count) {
   write_gap(kind, reason, count);
 }
 
+bool Recorder::add_gap_once(GapKind kind, std::string_view reason, uint64_t count) {
+  const std::lock_guard lock(mutex_);
+  if (gap_reasons_.contains(reason)) return false;
+  write_gap(kind, *gap_reasons_.emplace(reason).first, count);
+  return true;
+}
+
 void Recorder::write_gap(GapKind kind, std::string_view reason, uint64_t count) {
   spool_.add_gap(
       {.count = count, .step = steps_.step(), .reason = tables_.intern(reason), .kind = kind});
@@ -143,6 +150,10 @@ void Recorder::begin(OpEvent& event) {
     substituter_.replace(event, substituter_.due(event, Role::input, Action::replace));
     std::vector<DeviceRead> reads;
     record_inputs(event, reads);
+    if (event.found_unseen_write) {
+      add_gap_once(GapKind::untraced,
+                   "code that is not observed wrote a tensor through data_ptr()");
+    }
     request_device_reads(event, reads);
     substituter_.replace(event,
                          substituter_.due(event, Role::input, Action::replace_once_recorded));
@@ -168,9 +179,6 @@ OpId Recorder::end(OpEvent& event) {
 void Recorder::record_inputs(OpEvent& event, std::vector<DeviceRead>& reads) {
   const std::lock_guard lock(mutex_);
   for (Operand& input : event.inputs) reader_.read_input(event, input, reads);
-  if (event.found_unseen_write && !std::exchange(declared_unseen_write_, true)) {
-    write_gap(GapKind::untraced, "code that is not observed wrote a tensor through data_ptr()", 1);
-  }
   take_snapshots(event, Role::input, reads);
 }
 

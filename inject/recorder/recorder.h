@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -18,6 +20,7 @@
 #include "inject/recorder/substituter.h"
 #include "inject/recorder/tables.h"
 #include "inject/recorder/value_reader.h"
+#include "inject/run/block.h"
 #include "inject/run/run.h"
 
 namespace numtrace {
@@ -33,6 +36,13 @@ class Recorder {
   static Recorder* get_if_started();
   // Takes the rank anew from placement_from_environment(), and starts or stops as --ranks says.
   static void update_rank();
+
+  // Where only blocks are recorded, each has a recorder of its own, and there is none between them.
+  // Throws if the block cannot begin.
+  static void begin_block(const BlockRequest& request);
+  // See Block::end. Empty in a child that was forked inside the block.
+  static std::filesystem::path end_block(const std::string& exception);
+  static bool is_between_blocks();
 
   explicit Recorder(JoinedRun run);
 
@@ -53,6 +63,8 @@ class Recorder {
   uint32_t stream_number(int device, const void* stream);
   void set_manifest(std::string_view key, std::string_view value);
   void add_gap(GapKind kind, std::string_view reason, uint64_t count = 1);
+  // The same, unless this trace has that reason from such a call already. Whether it was new.
+  bool add_gap_once(GapKind kind, std::string_view reason, uint64_t count = 1);
   // See abandon_recording.
   void fail(std::string_view reason);
 
@@ -117,7 +129,7 @@ class Recorder {
   std::atomic<bool> step_selected_{true};
   std::unordered_map<uint64_t, uint32_t> occurrences_;  // In this step.
   std::vector<Value> values_;
-  bool declared_unseen_write_ = false;
+  std::set<std::string, std::less<>> gap_reasons_;
 
   std::vector<std::pair<int, const void*>> streams_;
   std::unordered_map<pid_t, uint32_t> threads_;

@@ -26,4 +26,10 @@ bool StepCounter::count(StepEvent event) {
 
 void StepCounter::restart() { step_ = optimizer_steps_ = root_calls_ = 0; }
 
+void StepCounter::forget_program() {
+  optimizer_exists_ = false;
+  const std::lock_guard lock(mutex);
+  called_in_step_.clear();
+}
+
 }  // namespace numtrace

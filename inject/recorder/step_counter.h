@@ -38,6 +38,8 @@ class StepCounter {
   bool count(StepEvent event);
   // Counts from 0 again, for the spool of a new process.
   void restart();
+  // A block counts as a program of its own, whatever ran before it.
+  void forget_program();
 
   [[nodiscard]] uint32_t step() const { return step_; }
   [[nodiscard]] uint32_t optimizer_steps() const { return optimizer_steps_; }

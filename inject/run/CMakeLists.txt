@@ -1,4 +1,5 @@
 add_library(numtrace_run STATIC
+  block.cpp
   launch.cpp
   library_path.cpp
   manifest.cpp

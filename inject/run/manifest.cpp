@@ -48,9 +48,13 @@ void write_process_manifest(SpoolWriter& spool, const Placement& placement) {
     write_variable(spool, "env." + std::string(name), std::string(name));
   }
   for (const OptionSpec& spec : record_option_specs()) {
-    if (spec.name == "out" || spec.name == "force" || spec.name == "spool-folder") continue;
-    write_variable(spool, "option." + std::string(spec.name), spec.variable());
+    write_option(spool, spec.name, environment_variable(spec.variable().c_str()));
   }
+}
+
+void write_option(SpoolWriter& spool, std::string_view name, const std::string& value) {
+  if (name == "out" || name == "force" || name == "spool-folder" || value.empty()) return;
+  spool.add_manifest("option." + std::string(name), redact_text(value));
 }
 
 }  // namespace numtrace

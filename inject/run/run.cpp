@@ -54,7 +54,8 @@ std::filesystem::path find_spool_folder(const RecordOptions& options, const Plac
   const LaunchDescription launch = describe_launch(placement);
   auto folder = folder_of_launch(launch);
   if (!folder.empty()) return folder;
-  folder = spool_folder_path(output_path(options.out, launch), launch.launcher);
+  folder =
+      spool_folder_path(output_path(options.out, launch), launch.launcher, options.spool_folder);
   const bool is_one_node = !launch.placement.is_one_of_several && placement.node_count > 1;
   if (create_spool_folder(folder, launch)) {
     begin_launch(folder, options,
@@ -64,19 +65,12 @@ std::filesystem::path find_spool_folder(const RecordOptions& options, const Plac
 }
 
 SpoolWriter* open_process_spool(const RecordOptions& options, const Placement& placement) {
-  const ProcessIdentity self = identify_process(getpid());
-  // The time tells a process from the one that it was before exec().
-  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  const auto path = find_spool_folder(options, placement) /
-                    (short_id(self) + "-" + std::to_string(now) + std::string(kSpoolExtension));
-  auto* spool = new SpoolWriter(path, self, options.max_size, [](std::string_view reason) {
-    warn("recording stopped, the program goes on: " + std::string(reason));
-  });
+  SpoolWriter* spool =
+      create_process_spool(find_spool_folder(options, placement), options, placement);
   own_spool = spool;
   if (spool_owner.exchange(getpid()) == 0) {
     on_exit([](int status, void* /*argument*/) { note_exit_status(status); }, nullptr);
   }
-  write_process_manifest(*spool, placement);
   return spool;
 }
 
@@ -100,19 +94,36 @@ RecordOptions options_or_empty_trace(const Placement& placement) {
 
 }  // namespace
 
+SpoolWriter* create_process_spool(const std::filesystem::path& folder, const RecordOptions& options,
+                                  const Placement& placement) {
+  const ProcessIdentity self = identify_process(getpid());
+  // The time tells a process from the one that it was before exec().
+  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  const auto path =
+      folder / (short_id(self) + "-" + std::to_string(now) + std::string(kSpoolExtension));
+  auto* spool = new SpoolWriter(path, self, options.max_size, [](std::string_view reason) {
+    warn("recording stopped, the program goes on: " + std::string(reason));
+  });
+  write_process_manifest(*spool, placement);
+  return spool;
+}
+
+void select_rank(JoinedRun& run, SpoolWriter& spool) {
+  if (run.options.ranks.contains(run.rank)) {
+    run.spool = &spool;
+  } else {
+    const StringId reason = spool.add_string("--ranks selects none of the ranks that ran");
+    spool.add_gap({.reason = reason, .kind = GapKind::unselected});
+  }
+}
+
 JoinedRun join_run() {
   JoinedRun run;
   try {
     const Placement placement = placement_from_environment();
     run.rank = placement.rank;
     run.options = options_or_empty_trace(placement);
-    SpoolWriter* spool = open_process_spool(run.options, placement);
-    if (run.options.ranks.contains(run.rank)) {
-      run.spool = spool;
-    } else {
-      const StringId reason = spool->add_string("--ranks selects none of the ranks that ran");
-      spool->add_gap({.reason = reason, .kind = GapKind::unselected});
-    }
+    select_rank(run, *open_process_spool(run.options, placement));
   } catch (const std::exception& error) {
     warn(std::string("nothing is recorded: ") + error.what());
   }

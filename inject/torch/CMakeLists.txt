@@ -22,6 +22,7 @@ add_library(numtrace_torch STATIC
   hooks.cpp
   kernel_call.cpp
   locator.cpp
+  native_blocks.cpp
   native_inductor.cpp
   native_interception.cpp
   native_recording.cpp

@@ -12,6 +12,7 @@ namespace numtrace::torch {
 namespace {
 
 std::array<uint64_t, 2> operator_callbacks{};
+uint64_t range_callback = 0;
 std::atomic<bool> operator_callbacks_on{true};
 
 template <typename Work>
@@ -79,11 +80,19 @@ void install_callbacks() {
   operator_callbacks = {
       library.add_callback({CallKind::function, on_function_start, on_function_end, true}),
       library.add_callback({CallKind::backward, on_node_start, nullptr, false})};
-  library.add_callback({CallKind::user, on_range_start, on_range_end, false});
+  range_callback = library.add_callback({CallKind::user, on_range_start, on_range_end, false});
   traced_framework = new TorchFramework;
+  if (Recorder::is_between_blocks()) switch_all_callbacks(false);
+}
+
+void switch_all_callbacks(bool on) {
+  if (traced_framework == nullptr) return;
+  switch_operator_callbacks(on);
+  (on ? library.enable_callback : library.disable_callback)(range_callback);
 }
 
 void switch_operator_callbacks(bool on) {
+  on = on && !Recorder::is_between_blocks();
   if (operator_callbacks_on.exchange(on) == on) return;
   for (const uint64_t handle : operator_callbacks) {
     (on ? library.enable_callback : library.disable_callback)(handle);

@@ -8,6 +8,7 @@
 
 #include "inject/cpython/audit_hook.h"
 #include "inject/recorder/framework.h"
+#include "inject/run/block.h"
 #include "inject/run/own_launch.h"
 #include "inject/torch/adapter.h"
 #include "inject/torch/native.h"
@@ -30,7 +31,7 @@ void start_python_half() {
   Object* native = api.PyImport_AddModule("_numtrace_native");
   if (native == nullptr) python::throw_python_error();
   for (const auto* functions : {self_check_functions(), recording_functions(), inductor_functions(),
-                                interception_functions()}) {
+                                interception_functions(), block_functions()}) {
     if (api.PyModule_AddFunctions(native, functions) != 0) python::throw_python_error();
   }
   const Ref sources = python::build("[]");
@@ -42,7 +43,7 @@ void start_python_half() {
   const Ref code(api.Py_CompileString(boot, "<numtrace>/boot.py", kFileInput));
   const Ref module(api.PyImport_ExecCodeModule("_numtrace.boot", code.get()));
   python::call(Ref(api.PyObject_GetAttrString(module.get(), "main")).get(),
-               python::build("(O)", sources.get()));
+               python::build("(Oi)", sources.get(), records_only_blocks() ? 1 : 0));
 }
 
 void note_if_signal(std::string_view event, Object* arguments) {
@@ -103,6 +104,10 @@ void start_at_next_chance() {
 }
 
 }  // namespace
+
+void start_at_once() {
+  if (!python_half_started && python::find_api()) start_python_half();
+}
 
 void watch_for_import() {
   static std::atomic<bool> watching{false};

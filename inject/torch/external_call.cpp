@@ -25,6 +25,7 @@ bool has_view(std::span<const Operand> operands, const Operand& view) {
 }  // namespace
 
 void ExternalCall::begin(std::span<const TensorFacts> arguments) {
+  if (Recorder::is_between_blocks()) return;
   ThreadTracer& tracer = ThreadTracer::get();
   if (tracer.is_inside_operator() || is_in_hook()) return;
   tracer_ = &tracer;

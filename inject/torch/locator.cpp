@@ -31,8 +31,10 @@ void Locator::begin_root_call(Recorder& recorder, python::Object* root) {
   const python::Gil gil;
   const python::Ref answer = call_hook("begin_root_call", python::build("(O)", root));
   const python::Fields call(answer.get());
-  recorder.begin_root_call(
-      {.module = call.object("module").get(), .optimizer_exists = call.flag("optimizer_exists")});
+  // In a block, Python does not notice an optimizer that is made after the first root call.
+  const bool has_stepped = records_only_blocks() && recorder.steps().has_optimizer();
+  recorder.begin_root_call({.module = call.object("module").get(),
+                            .optimizer_exists = has_stepped || call.flag("optimizer_exists")});
   session_.settings.refresh();
   if (session_.seen_cuda) session_.schemas.learn_all();
 }

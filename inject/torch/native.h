@@ -11,6 +11,7 @@ namespace numtrace::torch {
 // Each list ends with an empty entry.
 const python::MethodDef* self_check_functions();
 const python::MethodDef* recording_functions();
+const python::MethodDef* block_functions();
 const python::MethodDef* inductor_functions();
 const python::MethodDef* interception_functions();
 

@@ -54,6 +54,7 @@ bool begin_generated_kernel(Object* kernel, Object* scalars, Object* arguments) 
 Object* run_kernel(Object* /*module*/, Object* arguments) {
   enum Item : uint8_t { kKernel, kScalars, kDetail, kFunction };
   const auto item = [&](Item index) { return api.PyTuple_GetItem(arguments, index); };
+  if (Recorder::is_between_blocks()) return call_item(arguments, kFunction);
   bool recording = false;
   contained([&] {
     recording = begin_generated_kernel(item(kKernel), item(kScalars),
@@ -70,6 +71,7 @@ Object* run_kernel(Object* /*module*/, Object* arguments) {
 }
 
 void count_root_calls(Object* references) {
+  if (Recorder::is_between_blocks()) return;
   ThreadTracer& tracer = ThreadTracer::get();
   Locator& locator = tracer.locator();
   if (tracer.is_inside_operator() || !locator.should_record() || locator.stack().root ||

@@ -113,14 +113,19 @@ Object* on_event(const InterceptedCall& call) {
   return result;
 }
 
+template <python::Interceptor Inner>
+Object* unless_between_blocks(const InterceptedCall& call) {
+  return Recorder::is_between_blocks() ? call.proceed() : Inner(call);
+}
+
 python::Interceptor interceptor_for(std::string_view role) {
   const std::map<std::string_view, python::Interceptor> interceptors{
-      {"export", on_export},
-      {"tensor address", on_tensor_address},
-      {"storage address", on_storage_address},
-      {"extension", on_external_call<ExternalCall::Kind::extension>},
-      {"script", on_external_call<ExternalCall::Kind::script>},
-      {"graph", on_external_call<ExternalCall::Kind::graph>},
+      {"export", unless_between_blocks<on_export>},
+      {"tensor address", unless_between_blocks<on_tensor_address>},
+      {"storage address", unless_between_blocks<on_storage_address>},
+      {"extension", unless_between_blocks<on_external_call<ExternalCall::Kind::extension>>},
+      {"script", unless_between_blocks<on_external_call<ExternalCall::Kind::script>>},
+      {"graph", unless_between_blocks<on_external_call<ExternalCall::Kind::graph>>},
       {"event", on_event},
   };
   return interceptors.at(role);

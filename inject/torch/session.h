@@ -17,14 +17,14 @@ namespace numtrace::torch {
 // What the threads of one process share. No lock in it is held while the GIL is being taken.
 class Session {
  public:
-  // A forked child gets a new one: the ids in here are rows of its parent's spool.
+  // A forked child gets a new one, and so does each block: the ids in here are rows of one spool.
   static Session& get() { return PerProcess<Session>::get(); }
 
   // The manifest, and the gap of a late start. Takes the GIL the first time.
   void write_manifest(Recorder& recorder);
   uint32_t next_in_group(StringId group);
 
-  Schemas schemas;
+  Schemas& schemas = PerProcess<Schemas>::get();
   Scopes scopes;
   Settings settings;
   StorageTable storages;

@@ -45,6 +45,7 @@ constexpr auto kTorchFrames = std::to_array<FrameRule>({
 
 constexpr auto kOtherFrames = std::to_array<FrameRule>({
     {"<numtrace>/*", "*", Kind::internal},
+    {"*/numtrace/_*.py", "*", Kind::internal},
     {"<frozen *", "*", Kind::internal},
     {"<shim>", "*", Kind::internal},
     {"<eval_with_key>*", "*", Kind::internal},

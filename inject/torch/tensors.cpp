@@ -1,5 +1,6 @@
 #include "inject/torch/tensors.h"
 
+#include <utility>
 #include <vector>
 
 #include "inject/recorder/device_storages.h"
@@ -129,6 +130,13 @@ void StorageTable::sweep() {
     sweep_is_due_ = false;
   }
   for (const StoragePointer pointer : dead) release_weak_reference(pointer);
+}
+
+void StorageTable::clear() {
+  std::unique_lock lock(mutex_);
+  const auto storages = std::exchange(storages_, {});
+  lock.unlock();
+  for (const auto& [pointer, storage] : storages) release_weak_reference(pointer);
 }
 
 Operand& add_operand(std::vector<Operand>& operands, const TensorFacts& facts, OpEvent& event,

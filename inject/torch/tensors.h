@@ -39,6 +39,8 @@ class StorageTable {
   bool is_current(StoragePointer pointer, const Storage& storage);
   // Lets go of dead storages once there are many. torch may take the GIL to destroy them.
   void sweep();
+  // Lets go of all of them, likewise.
+  void clear();
 
  private:
   std::mutex mutex_;

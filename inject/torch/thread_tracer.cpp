@@ -15,13 +15,16 @@ namespace {
 // A thread_local object would be destroyed before the operators that exit handlers run.
 thread_local ThreadTracer* tracer_of_thread = nullptr;
 
-pthread_key_t make_tracer_key() {
-  pthread_key_t key = 0;
-  pthread_key_create(&key, [](void* tracer) {
-    tracer_of_thread = nullptr;
-    delete static_cast<ThreadTracer*>(tracer);
-  });
-  return key;
+void set_tracer_of_thread(ThreadTracer* tracer) {
+  static const pthread_key_t kKey = [] {
+    pthread_key_t key = 0;
+    pthread_key_create(&key, [](void* last) {
+      tracer_of_thread = nullptr;
+      delete static_cast<ThreadTracer*>(last);
+    });
+    return key;
+  }();
+  pthread_setspecific(kKey, tracer_of_thread = tracer);
 }
 
 int64_t keys_of_tensors(const Schema& schema, std::span<const IValue> values) {
@@ -63,11 +66,21 @@ int autocast_type(bool is_cuda) {
 ThreadTracer& ThreadTracer::get() {
   Session& session = Session::get();
   if (tracer_of_thread == nullptr || &tracer_of_thread->session_ != &session) {
-    static const pthread_key_t key = make_tracer_key();
-    tracer_of_thread = new ThreadTracer(session);
-    pthread_setspecific(key, tracer_of_thread);
+    set_tracer_of_thread(new ThreadTracer(session));
   }
   return *tracer_of_thread;
+}
+
+void ThreadTracer::renew_session() {
+  Session& ended = Session::get();
+  PerProcess<Session>::renew();
+  ended.storages.clear();
+  delete tracer_of_thread;
+  set_tracer_of_thread(nullptr);
+}
+
+Recorder* ThreadTracer::if_current(Recorder* recorder) const {
+  return &session_ == &Session::get() ? recorder : nullptr;
 }
 
 void ThreadTracer::begin(const Call& call) {
@@ -162,7 +175,7 @@ bool ThreadTracer::only_calls_others(const Call& call, const Schema& schema, int
 
 void ThreadTracer::link_to_backward(const Call& call) {
   if (call.sequence() < 0 || !locator_.should_record()) return;
-  Recorder* recorder = Recorder::get_if_started();
+  Recorder* recorder = if_current(Recorder::get_if_started());
   if (recorder == nullptr) return;
   Operator row;
   locator_.place(*recorder, row, locator_.can_call_python());
@@ -174,8 +187,10 @@ Recorder* ThreadTracer::recorder_if_selected() {
   Recorder* recorder = Recorder::get();
   if (recorder == nullptr) {
     switch_operator_callbacks(false);
-    return nullptr;
+    // Another thread may just have begun a block.
+    if (Recorder::get_if_started() != nullptr) switch_operator_callbacks(true);
   }
+  if (if_current(recorder) == nullptr) return nullptr;
   locator_.report_steps(*recorder);
   return recorder->step_selected() ? recorder : nullptr;
 }
@@ -219,7 +234,7 @@ bool ThreadTracer::begin_kernel(python::Object* kernel, python::Object* tensors,
 void ThreadTracer::end_kernel(const char* detail, bool threw) {
   open_ = nullptr;
   Recorder::drop(event_);
-  Recorder* recorder = Recorder::get_if_started();
+  Recorder* recorder = if_current(Recorder::get_if_started());
   if (recorder == nullptr) return;
   // A kernel's first call tries its configurations before it runs the winner.
   if (event_.launches.size() > 1) event_.launches = {event_.launches.back()};
@@ -228,11 +243,26 @@ void ThreadTracer::end_kernel(const char* detail, bool threw) {
   recorder->end(event_);
 }
 
+bool ThreadTracer::record_result(const TensorFacts& facts) {
+  Recorder* recorder = recorder_if_selected();
+  if (recorder == nullptr) return false;
+  OpEvent event;
+  event.row.name = recorder->intern("return");
+  event.row.arguments = recorder->intern("{}");
+  add_operand(event.inputs, facts, event, *recorder, session_.storages).value.name =
+      recorder->intern("value");
+  describe_context(*recorder, event, event.device >= 0);
+  event.row.phase = Phase::forward;  // Also without modules, so that any two calls have this pair.
+  recorder->begin(event);
+  recorder->end(event);
+  return !event.writers.empty();
+}
+
 void ThreadTracer::declare_untraced(const std::string& reason) {
   Recorder* recorder = is_inside_operator() ? nullptr : recorder_if_selected();
   if (recorder == nullptr) return;
   Epoch::distrust_fingerprints();
-  if (gap_reasons_.insert(reason).second) recorder->add_gap(GapKind::untraced, reason);
+  recorder->add_gap_once(GapKind::untraced, reason);
 }
 
 void ThreadTracer::describe_context(Recorder& recorder, OpEvent& event, bool is_cuda) {
@@ -249,7 +279,7 @@ void ThreadTracer::describe_context(Recorder& recorder, OpEvent& event, bool is_
 }
 
 void ThreadTracer::end_operator(const Call& call) {
-  Recorder* recorder = Recorder::get_if_started();
+  Recorder* recorder = if_current(Recorder::get_if_started());
   if (recorder == nullptr || !operator_call_.read_outputs(*recorder, call)) {
     Recorder::drop(event_);
     return;
@@ -264,7 +294,7 @@ void ThreadTracer::end_operator(const Call& call) {
 }
 
 void ThreadTracer::note_unseen_writes(const Call& call, const Schema& schema) {
-  Recorder* recorder = Recorder::get_if_started();
+  Recorder* recorder = if_current(Recorder::get_if_started());
   if (recorder == nullptr) return;
   for (size_t i = 0; i < schema.arguments.size(); ++i) {
     if (!schema.arguments[i].writes) continue;

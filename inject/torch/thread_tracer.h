@@ -1,6 +1,5 @@
 #pragma once
 
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -17,6 +16,8 @@ namespace numtrace::torch {
 class ThreadTracer {
  public:
   static ThreadTracer& get();
+  // After a block, on the thread that ended it. It needs the GIL.
+  static void renew_session();
 
   explicit ThreadTracer(Session& session)
       : session_(session),
@@ -29,6 +30,10 @@ class ThreadTracer {
   // See KernelCall::read. False if it is not recorded; otherwise `end_kernel` must follow.
   bool begin_kernel(python::Object* kernel, python::Object* tensors, const char* arguments);
   void end_kernel(const char* detail, bool threw);
+
+  // Records an operator that only reads this tensor, which makes it a result. Returns whether
+  // recorded operators wrote it.
+  bool record_result(const TensorFacts& facts);
 
   // For work that runs now and cannot be observed. Each reason gets one gap.
   void declare_untraced(const std::string& reason);
@@ -46,6 +51,8 @@ class ThreadTracer {
  private:
   enum class AtEnd : uint8_t { nothing, record, note_allocation };
 
+  // Null if the block to which this tracer belongs has ended, since its ids mean nothing later.
+  Recorder* if_current(Recorder* recorder) const;
   KnownOperator* find_operator(const Call& call);
   bool only_calls_others(const Call& call, const Schema& schema, int64_t keys);
   void link_to_backward(const Call& call);
@@ -64,7 +71,6 @@ class ThreadTracer {
   KernelCall kernel_call_;
   std::unordered_map<const char*, KnownOperator> operators_;
   KnownOperator guessed_;
-  std::set<std::string> gap_reasons_;
 
   ExternalCall* external_ = nullptr;
   std::vector<std::pair<const Call*, std::unique_ptr<ExternalCall>>> composites_;

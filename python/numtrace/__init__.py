@@ -1,19 +1,26 @@
-"""Reads numtrace's traces and runs its comparisons.
+"""Finds the kernel that made two PyTorch calls or runs give different numbers.
 
-Reading needs the `analysis` extra. Comparing needs nothing but this package.
+Importing it imports no torch and records nothing. `open_trace` needs the `analysis` extra.
 """
 
+from numtrace._baseline import Baseline
 from numtrace._command import NumtraceError, executable
+from numtrace._compare import assert_match, compare
 from numtrace._diff import Finding, Report, Verdict, diff
+from numtrace._record import record
 from numtrace._trace import Trace, open_trace
 
 __all__ = [
+    "Baseline",
     "Finding",
     "NumtraceError",
     "Report",
     "Trace",
     "Verdict",
+    "assert_match",
+    "compare",
     "diff",
     "executable",
     "open_trace",
+    "record",
 ]

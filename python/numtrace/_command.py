@@ -25,6 +25,15 @@ def executable() -> Path:
     raise NumtraceError("the numtrace command is missing; install this package with pip")
 
 
+def library() -> Path:
+    """The library that belongs to that command. `pip install --target` drops lib/."""
+    candidates = [executable().parents[1] / name / "libnumtrace.so" for name in ("lib", "libexec")]
+    for candidate in candidates:
+        if candidate.is_file():
+            return candidate
+    raise NumtraceError(f"{candidates[0]} is missing; install this package with pip")
+
+
 def run(*arguments: StrPath) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [executable(), *arguments],

@@ -5,6 +5,7 @@ import math
 import os
 import tempfile
 from dataclasses import dataclass, field, fields
+from html import escape
 from pathlib import Path
 from typing import Any, Literal
 
@@ -41,6 +42,7 @@ class Report:
     accepted: list[Finding]
     text: str = field(repr=False)  # As a terminal shows it.
     json: dict[str, Any] = field(repr=False)  # All that --json holds.
+    html: str = field(default="", repr=False)  # The page that --html writes.
 
     @property
     def passed(self) -> bool:
@@ -52,6 +54,15 @@ class Report:
 
     def __str__(self) -> str:
         return self.text
+
+    def _repr_html_(self) -> str:
+        """For notebooks. The frame keeps the page's styles and scripts apart from theirs."""
+        if not self.html:
+            return f"<pre>{escape(self.text)}</pre>"
+        return (
+            f'<iframe title="numtrace report" sandbox="allow-scripts" srcdoc="{escape(self.html)}" '
+            'style="width: 100%; height: 40em; border: 0; resize: vertical"></iframe>'
+        )
 
 
 def _finding(entry: dict[str, Any]) -> Finding:
@@ -78,16 +89,18 @@ def diff(
 
     Every verdict is returned. NumtraceError means that there is none, or a report is missing.
     """
-    files = {"accept": accept, "noise": noise, "html": html, "junit": junit, "markdown": markdown}
+    files = {"accept": accept, "noise": noise, "junit": junit, "markdown": markdown}
     values = {"fail-on": fail_on, "min-coverage": min_coverage}
     flags = [f"--{name}={os.fspath(path)}" for name, path in files.items() if path is not None]
     flags += [f"--{name}={value}" for name, value in values.items() if value is not None]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.json")
-        done = run("diff", *flags, f"--json={path}", "--", a, b)
+        page = Path(folder, "report.html") if html is None else Path(html)
+        done = run("diff", *flags, f"--html={page}", f"--json={path}", "--", a, b)
         if not path.exists():
             raise failure_of(done)
         report = json.loads(path.read_bytes())
+        markup = page.read_text("utf-8", "replace") if page.is_file() else ""
     return Report(
         verdict=report["verdict"],
         summary=report["summary"],
@@ -96,4 +109,5 @@ def diff(
         accepted=[_finding(entry) for entry in report["accepted"]],
         text=done.stdout,
         json=report,
+        html=markup,
     )

@@ -94,6 +94,25 @@ def test_the_wheel_gates_an_evaluation_of_gpt2(dist, torch, tmp_path):
 
 
 @pytest.mark.slow
+def test_the_wheel_records_from_python(dist, torch, tmp_path):
+    prefix = tmp_path / "venv"
+    run(*torch.python("-m", "venv", "--system-site-packages", prefix))
+    run(prefix / "bin/pip", "install", "--quiet", *dist.glob("numtrace-*.whl"), "pytest-xdist")
+    program = """import numtrace, torch
+x = torch.randn(8, 64)
+with numtrace.record("run.h5"):
+    x.sin()
+assert numtrace.diff("run.h5", "run.h5")
+numtrace.assert_match(lambda: x * 2, lambda: x + x)
+assert not numtrace.compare(x.sin, x.cos)"""
+    run(prefix / "bin/python", "-c", program, cwd=tmp_path)
+    shutil.copy(ROOT / "tests/e2e/programs/baseline_suite.py", tmp_path / "test_user.py")
+    suite = [prefix / "bin/pytest", "test_user.py", f"--basetemp={tmp_path}/temp"]
+    run(*suite, "--numtrace-update", cwd=tmp_path)
+    assert "3 passed" in run(*suite, "--numprocesses=2", cwd=tmp_path).stdout
+
+
+@pytest.mark.slow
 def test_the_action_installs_the_wheel(dist, torch, tmp_path):
     script = shlex.join(map(str, torch.python("count_up.py", "3")))
     inputs = {"run": script, "baseline": "main.h5", "update-baseline": "true"}

@@ -1,4 +1,4 @@
-"""The package in python/, as if pip had installed it with the built command."""
+"""Reading and comparing traces with the package in python/."""
 
 import fcntl
 import json
@@ -8,15 +8,13 @@ import h5py
 import numpy as np
 import numtrace as package
 import pytest
-from harness import BUILD, ROOT
+from harness import ROOT
+from installed import install
 
 
 @pytest.fixture(autouse=True)
 def installed(monkeypatch, tmp_path_factory):
-    site = tmp_path_factory.mktemp("site-packages")
-    (site / "numtrace-0.dist-info").mkdir()
-    (site / "numtrace-0.dist-info/RECORD").write_text(f"{BUILD}/bin/numtrace,,\n")
-    monkeypatch.syspath_prepend(site)
+    monkeypatch.syspath_prepend(install(tmp_path_factory.mktemp("site-packages")))
 
 
 @pytest.fixture(scope="module")

@@ -20,15 +20,15 @@ constexpr std::string_view kElsewherePrefix = "numtrace-spools-";
 
 std::string chosen_spool_root() { return environment_variable("NUMTRACE_SPOOL_FOLDER"); }
 
-std::filesystem::path separate_spool_root() {
-  std::string root = chosen_spool_root();
+std::filesystem::path separate_spool_root(std::string root) {
   if (root.empty()) root = environment_variable("TMPDIR");
   return std::filesystem::absolute(root.empty() ? "/tmp" : root) /
          (std::string(kElsewherePrefix) + std::to_string(geteuid()));
 }
 
-std::filesystem::path under_spool_root(const std::filesystem::path& path) {
-  return separate_spool_root() /
+std::filesystem::path under_spool_root(const std::filesystem::path& path,
+                                       const std::string& chosen_root = chosen_spool_root()) {
+  return separate_spool_root(chosen_root) /
          std::filesystem::weakly_canonical(std::filesystem::absolute(path)).relative_path();
 }
 
@@ -87,15 +87,16 @@ std::filesystem::path output_path(const std::string& out, const LaunchDescriptio
 }
 
 std::filesystem::path spool_folder_path(const std::filesystem::path& output,
-                                        const ProcessIdentity& launcher) {
+                                        const ProcessIdentity& launcher,
+                                        const std::string& chosen_root) {
   auto beside = folder_beside(output, launcher);
   const auto trace_folder = std::filesystem::absolute(output).parent_path();
   // If the trace cannot be written either, creating this folder says so before the job runs.
   if (access(trace_folder.c_str(), W_OK) != 0) return beside;
-  if (chosen_spool_root().empty() && !refuses_mappings(trace_folder)) return beside;
-  make_own_folder(separate_spool_root());
-  std::filesystem::create_directories(under_spool_root(trace_folder));
-  return under_spool_root(beside);
+  if (chosen_root.empty() && !refuses_mappings(trace_folder)) return beside;
+  make_own_folder(separate_spool_root(chosen_root));
+  std::filesystem::create_directories(under_spool_root(trace_folder, chosen_root));
+  return under_spool_root(beside, chosen_root);
 }
 
 std::filesystem::path existing_spool_folder(const std::filesystem::path& output,

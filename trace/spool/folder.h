@@ -30,6 +30,8 @@ inline constexpr std::string_view kRunSpoolName = "run";
 // Manifest keys that the collector acts on.
 inline constexpr std::string_view kCommandKey = "command";  // Each argument ends with NUL.
 inline constexpr std::string_view kCommandPidKey = "command_pid";
+inline constexpr std::string_view kBlockKey = "block";          // Where a block of Python begins,
+inline constexpr std::string_view kExceptionKey = "exception";  // and what it raised.
 inline constexpr std::string_view kRunIdKey = "run_id";
 inline constexpr std::string_view kJobKey = "job";  // The same in all parts of a trace.
 inline constexpr std::string_view kPartKey = "part";
@@ -62,9 +64,11 @@ std::string output_name(const std::string& out, const LaunchDescription& launch)
 // That name from the launch's directory. Throws std::runtime_error if no file can have it.
 std::filesystem::path output_path(const std::string& out, const LaunchDescription& launch);
 
-// Where a new launch is to keep its spools. Throws std::runtime_error.
+// Where a new launch is to keep its spools. `chosen_root` is the option --spool-folder.
+// Throws std::runtime_error.
 std::filesystem::path spool_folder_path(const std::filesystem::path& output,
-                                        const ProcessIdentity& launcher);
+                                        const ProcessIdentity& launcher,
+                                        const std::string& chosen_root = {});
 // Empty if this launch has none.
 std::filesystem::path existing_spool_folder(const std::filesystem::path& output,
                                             const ProcessIdentity& launcher);

@@ -66,6 +66,15 @@ void MappedLog::commit(size_t size) {
   std::atomic_ref(header_->written).store(CheckedNumber(end_), std::memory_order_release);
 }
 
+void MappedLog::close() {
+  if (!window_.empty()) munmap(window_.data(), window_.size());
+  window_ = {};
+  if (mmap(header_, kSpoolHeaderSize, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+    throw std::runtime_error("cannot close " + path_ + ": " + error_text(errno));
+  }
+}
+
 void MappedLog::move_window(size_t needed) {
   if (end_ + needed > byte_budget_) {
     throw std::runtime_error("the budget of " + std::to_string(byte_budget_) +

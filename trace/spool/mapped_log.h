@@ -29,6 +29,9 @@ class MappedLog {
     return window_.data() + (end_ - window_start_);
   }
   void commit(size_t size);
+  // Lets go of the file, which would otherwise keep its space when it is removed. The header stays
+  // where it is, as blank memory, since other threads look at it without a lock.
+  void close();
 
  private:
   void move_window(size_t needed);

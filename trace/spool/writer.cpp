@@ -108,6 +108,12 @@ void SpoolWriter::fail(std::string_view reason) {
   if (on_failure_) on_failure_(reason);
 }
 
+void SpoolWriter::close() {
+  log_.close();
+  on_failure_ = {};
+  fail("closed");
+}
+
 void SpoolWriter::append(FrameType type, std::initializer_list<std::span<const std::byte>> parts) {
   if (failed()) return;
   size_t size = 0;

@@ -67,6 +67,8 @@ class SpoolWriter {
   // Stops recording for good and marks the trace incomplete. Only the first reason counts.
   void fail(std::string_view reason);
   [[nodiscard]] bool failed() const { return log_.header().failure[0] != '\0'; }
+  // Leaves the file as it is. Every later call does nothing, as after a failure.
+  void close();
 
   // Safe in a signal handler and without the caller's lock. Frames may still follow.
   void set_ending(Ending ending) { log_.header().ending = checked_ending(ending); }

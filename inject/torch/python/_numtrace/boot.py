@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 _ModuleSpec: Any = type(sys.__spec__)
 _sources: dict[str, str] = {}
 _waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
+records_only_blocks = False
+failure = ""  # Why torch cannot be traced, if so.
+
+
+def give_up(reason: str) -> None:
+    """Stops the recording, and that of every later block."""
+    global failure
+    failure = failure or reason
+    native.abandon_recording(reason)
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
@@ -33,7 +42,7 @@ def _run_actions(module: ModuleType) -> None:
         try:
             action(module)
         except Exception as error:
-            native.abandon_recording(f"cannot trace {module.__name__}: {error!r}")
+            give_up(f"cannot trace {module.__name__}: {error!r}")
 
 
 class _Importer:
@@ -75,8 +84,22 @@ class _Importer:
         exec(compile(_sources[module.__name__], file, "exec", dont_inherit=True), vars(module))
 
 
-def main(sources: list[tuple[str, str]]) -> None:
-    is_late = "torch" in sys.modules
+def begin_block(options: list[tuple[str, bytes]], place: bytes, is_alone: bool) -> bytes | None:
+    """For the Python package. See _numtrace_native.begin_block."""
+    refusal = native.begin_block(options, place, is_alone)
+    if refusal != b"":
+        return refusal
+    if failure:
+        native.abandon_recording(failure)
+    elif hooks := sys.modules.get("_numtrace.hooks"):
+        native.call_hidden(hooks.begin_block)
+    return refusal
+
+
+def main(sources: list[tuple[str, str]], for_blocks: int) -> None:
+    global records_only_blocks
+    records_only_blocks = bool(for_blocks)
+    is_late = "torch" in sys.modules and not for_blocks
 
     def attach(torch: ModuleType) -> None:
         from _numtrace import hooks

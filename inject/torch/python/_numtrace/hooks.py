@@ -11,7 +11,16 @@ from typing import NamedTuple
 import _numtrace_native as native
 import torch
 
-from _numtrace import c_functions, environment, frame_layout, modules, schemas, torch_layout
+from _numtrace import (
+    boot,
+    c_functions,
+    environment,
+    frame_layout,
+    modules,
+    optimizers,
+    schemas,
+    torch_layout,
+)
 from _numtrace.memory import SelfCheckError
 
 _Action = Callable[[ModuleType], None]
@@ -62,17 +71,17 @@ class RootCall(NamedTuple):
     optimizer_exists: bool
 
 
-def _optimizer_exists(kind: type = torch.optim.Optimizer) -> bool:
-    # An optimizer marks its class's step() when it is first instantiated.
-    return getattr(getattr(kind, "step", None), "hooked", False) or any(
-        map(_optimizer_exists, kind.__subclasses__())
-    )
+def begin_block() -> None:
+    """Names and steps must not depend on earlier blocks, since tests may run in any order."""
+    modules.names = modules.Names()
+    optimizers.begin_block()
 
 
 def begin_root_call(root: torch.nn.Module) -> RootCall:
     frame_layout.mark_root_frame()
     modules.names.name_root(root)
-    return RootCall(modules.unwrapped(root), _optimizer_exists())
+    has_optimizer = optimizers.train(root) if boot.records_only_blocks else optimizers.were_made()
+    return RootCall(modules.unwrapped(root), has_optimizer)
 
 
 def _import_and_call(module: str, function: str, watched: ModuleType) -> None:
@@ -89,7 +98,7 @@ def attach(after_import: Callable[[str, _Action], None], is_late: bool) -> None:
         torch_layout.calibrate()
     except SelfCheckError as error:
         python = sys.version.split()[0]
-        native.abandon_recording(
+        boot.give_up(
             f"the self-check failed for torch {torch.__version__} on Python {python}: {error}"
         )
     else:

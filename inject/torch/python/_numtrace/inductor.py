@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import _numtrace_native as native
 
-from _numtrace import code_notes, indexing, kernels, source_graph, wrapper_code
+from _numtrace import boot, code_notes, indexing, kernels, source_graph, wrapper_code
 from _numtrace.buffers import Buffers
 from _numtrace.code_notes import Notes
 from _numtrace.kernels import Kernel
@@ -157,20 +157,27 @@ def _notes(module: Any, code: WrapperCode, is_new: bool) -> Notes:
 
 
 def _on_load(module: Any, is_new: bool) -> None:
-    if not hasattr(module, "call") or hasattr(module, "_numtrace_sites"):
+    if not hasattr(module, "call") or getattr(module, "_numtrace_has_source", False):
         return
-    module._numtrace_sites, module._numtrace_kernels = {}, {}
+    # Code that was loaded before this library is followed again if its graph is compiled anew.
+    source = source_graph.current.get()
+    is_known = hasattr(module, "_numtrace_sites")
+    if is_known and source is None:
+        return
+    module._numtrace_has_source = source is not None
+    if not is_known:
+        module._numtrace_sites, module._numtrace_kernels = {}, {}
     # Notes may come later, when `call` has been wrapped.
     module._numtrace_functions = _functions(module)
     _never_freed.extend(module._numtrace_functions)
     text = Path(module.__file__).read_text(encoding="utf-8")
     if hasattr(module, "inductor_entry"):
         random = bool(_DRAWS_NUMBERS.search(text))
-        module.call = functools.partial(native.run_cpp_wrapper, random, module.call)
+        if not is_known:
+            module.call = functools.partial(native.run_cpp_wrapper, random, module.call)
     else:
         code = wrapper_code.parse(text)
         _instrument(module, code, _notes(module, code, is_new))
-    source = source_graph.current.get()
     # Modules that were compiled into a function have no frames by which to count their calls.
     if source and source.roots and not _BACKWARD.match(text):
         module.call = functools.partial(native.run_graph, [*source.roots.values()], module.call)
@@ -181,9 +188,7 @@ def _follow(module: Any, is_new: bool) -> None:
         _on_load(module, is_new)
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1].name
-        native.abandon_recording(
-            f"cannot follow the code that Inductor generated: {error!r} in {where}"
-        )
+        boot.give_up(f"cannot follow the code that Inductor generated: {error!r} in {where}")
 
 
 def watch_code_cache(codecache: Any) -> None:
@@ -197,6 +202,8 @@ def watch_code_cache(codecache: Any) -> None:
         return module
 
     codecache.PyCodeCache.load_by_key_path = classmethod(load_by_key_path)
+    for module in list(codecache.PyCodeCache.modules):
+        _follow(module, is_new=False)
 
 
 @functools.cache
