@@ -93,8 +93,8 @@ class Queue::Launcher {
                 .first_cell = 0,
                 .row_width = 0,
                 .first_extent = 0,
-                .rank = static_cast<uint8_t>(tensor.rank),
-                .scalar_size = static_cast<uint8_t>(tensor.scalar_size),
+                .rank = tensor.rank,
+                .scalar_size = static_cast<uint16_t>(tensor.scalar_size),
                 .scalar = tensor.scalar,
                 .interleaved = fp::is_worth_interleaving(tensor)};
     job.row_width = row_width(target, job);
@@ -106,7 +106,7 @@ class Queue::Launcher {
     }
     job.first_block = blocks_;
     job.first_cell = cells_;
-    job.first_extent = static_cast<uint16_t>(extents_.size());
+    job.first_extent = static_cast<uint32_t>(extents_.size());
     indices_.push_back(index);
     jobs_.push_back(job);
     extents_.insert(extents_.end(), tensor.extents, tensor.extents + tensor.rank);

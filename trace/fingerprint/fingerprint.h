@@ -51,7 +51,7 @@ struct BandedFingerprint : Fingerprint {
 inline constexpr double kNarrowSumAccuracy = 0x1p-20;  // Floats of 16 bits or fewer.
 inline constexpr double kWideSumAccuracy = 0x1p-40;    // All other types.
 // The same for rows and bands of the wider types, which are rounded to floats. It is a fraction of
-// the row's or band's norm; for a band's projections, of its number of spans.
+// the norm or the projections, whichever is larger; for a band's projections, of its spans' number.
 inline constexpr double kWideSignatureAccuracy = 0x1p-22;
 
 inline bool is_summed_narrowly(DType dtype) {

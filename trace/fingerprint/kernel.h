@@ -4,6 +4,7 @@
 // block for each span of each, and further blocks for the rows of those that keep them.
 
 #include <cstdint>
+#include <type_traits>
 
 #include "trace/fingerprint/definition.h"
 #include "trace/fingerprint/strided.h"
@@ -13,7 +14,7 @@ namespace numtrace::fp {
 inline constexpr uint32_t kBlockThreads = kBatchTiles * kColumns / kStripColumns;
 inline constexpr uint32_t kNoSite = UINT32_MAX;
 
-// One tensor.
+// One tensor. It has no padding, which nvcc 12.8 would copy through local memory.
 struct Job {
   uint64_t data;
   uint64_t count;        // Scalars.
@@ -22,20 +23,22 @@ struct Job {
   uint32_t first_block;  // Rises from job to job.
   uint32_t first_cell;   // Its plan's rows of Memory::partials and arrivals.
   uint32_t row_width;    // 0 if it keeps no rows.
-  uint16_t first_extent;
-  uint8_t rank;  // 0 if contiguous.
-  uint8_t scalar_size;
+  uint32_t first_extent;
+  uint32_t rank;  // 0 if contiguous.
+  uint16_t scalar_size;
   DType scalar;
   // In a transposed tensor, neighbours in memory are a whole run of the innermost dimension apart,
   // so a span uses only a few bytes of each cache line that it touches. The blocks of a band then
   // share its tiles out in another order: the first tile of each run, the second of each, and so
-  // on. Neighbouring threads take neighbouring runs, and so read whole lines together.
+  // on. Neighbouring threads take neighbouring runs, and so read whole lines together if the runs
+  // are a whole number of tiles.
   bool interleaved;
 
   [[nodiscard]] NUMTRACE_SHARED uint32_t rows() const {
     return row_width == 0 ? 0 : static_cast<uint32_t>(count / row_width);
   }
 };
+static_assert(std::has_unique_object_representations_v<Job>);
 
 // Whether the quick paths can find the tensor's scalars. Any other has no rows.
 NUMTRACE_SHARED bool is_walkable(const Job& job) {

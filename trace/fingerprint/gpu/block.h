@@ -5,7 +5,7 @@
 #include "trace/fingerprint/kernel.h"
 
 #define NUMTRACE_DEVICE __device__ __forceinline__
-// Inlined into one loop, the code for all types would have more constants than there are registers.
+// For rarer work, which would take registers from the loops that it was inlined into.
 #define NUMTRACE_DEVICE_CALL __device__ __noinline__
 
 namespace numtrace::fp {
@@ -36,7 +36,7 @@ struct Share {
   const char* data;  // Of the first, if the tensor is contiguous.
   uint64_t first_tile;
   uint32_t whole_tiles;
-  uint32_t first_batch;
+  uint32_t batch;  // The next one. Counting here saves each thread a register.
   uint32_t end_batch;
   uint64_t first_run;  // If interleaved: the runs of the innermost dimension that the band touches.
   uint32_t runs;

@@ -94,7 +94,7 @@ NUMTRACE_DEVICE void find_share(uint32_t span) {
   share.data = reinterpret_cast<const char*>(block.job.data + share.begin * block.job.scalar_size);
   share.first_tile = share.begin / kTileScalars;
   share.whole_tiles = static_cast<uint32_t>((share.end - share.begin) / kTileScalars);
-  share.first_batch = 0;
+  share.batch = 0;
   share.end_batch = static_cast<uint32_t>(divide_up(share.end - share.begin, kBatchScalars));
   if (!interleaved) return;
   const uint64_t run = block.dimensions[0].size;
@@ -102,7 +102,7 @@ NUMTRACE_DEVICE void find_share(uint32_t span) {
   share.runs = static_cast<uint32_t>((share.end - 1) / run + 1 - share.first_run);
   const auto batches =
       static_cast<uint32_t>(divide_up(share.runs * divide_up(run, kTileScalars), kBatchTiles));
-  share.first_batch = batches * (span - share.first_span) / share.spans;
+  share.batch = batches * (span - share.first_span) / share.spans;
   share.end_batch = batches * (span - share.first_span + 1) / share.spans;
 }
 
@@ -133,9 +133,9 @@ NUMTRACE_DEVICE void sum_any_share() {
   const Job& job = block.job;
   const Share& share = block.share;
 #pragma unroll 1
-  for (uint32_t batch = share.first_batch; batch < share.end_batch; ++batch) {
+  while (share.batch < share.end_batch) {
     const uint32_t place = job.interleaved ? own_place() : own_index() / kStrips;
-    const uint32_t slot = batch * kBatchTiles + place;
+    const uint32_t slot = share.batch * kBatchTiles + place;
     if (job.rank == 0) prefetch_strip(slot + kBatchTiles, own_index() % kStrips, job.scalar_size);
     const Strip strip{job.interleaved ? own_set() : own_index() % kStrips, place};
     strip.set_tile(job.interleaved ? interleaved_tile(slot) : consecutive_tile(slot));
@@ -146,6 +146,7 @@ NUMTRACE_DEVICE void sum_any_share() {
     }
     __syncthreads();
     add_tiles_to_buckets();
+    if (own_index() == 0) ++block.share.batch;
     __syncthreads();
     if (!job.interleaved) continue;
     add_tiles_to_spans();
