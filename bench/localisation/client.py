@@ -1,4 +1,4 @@
-"""The command that numtrace records and reruns: it has server.py fork a run into its trace."""
+"""The command that numtrace records and reruns: it has forks.py fork a run into its trace."""
 
 import json
 import os

@@ -56,8 +56,9 @@ class Watcher(TorchDispatchMode):
     """Keeps every operator's first result. With a fault, plants it at the first operator from
     `position` on, in the given step, that it changes."""
 
-    def __init__(self, fault: dict[str, Any] | None) -> None:
+    def __init__(self, fault: dict[str, Any] | None, keeps_arrays: bool = True) -> None:
         super().__init__()
+        self.keeps_arrays = keeps_arrays
         self.fault = fault
         self.step = 0
         self.phase = "forward"
@@ -76,7 +77,8 @@ class Watcher(TorchDispatchMode):
             if self.fault and not self.planted and self.step == self.fault["step"]:
                 self.plant(self.fault, op, result)
         self.results.append(result.detach().clone())
-        self.arrays.append((self.results[-1].double().numpy(), result.dtype == torch.bfloat16))
+        if self.keeps_arrays:
+            self.arrays.append((self.results[-1].double().numpy(), result.dtype == torch.bfloat16))
         return returned
 
     @staticmethod

@@ -1,12 +1,11 @@
-"""Imports torch once, and forks a training run for each request of client.py."""
+"""The runs of the benchmark, each in a fork of its own."""
 
 import copy
-import json
+import functools
 import os
 import pickle
-import signal
-import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,10 @@ import numpy as np
 import torch
 import transformers as hf
 
+from bench.localisation import pretrained
 from bench.localisation.baselines import first_differences
 from bench.localisation.faults import Watcher
+from bench.localisation.forks import serve
 
 VOCABULARY = 96
 
@@ -69,21 +70,27 @@ def train(model: Any, request: dict[str, Any]) -> Watcher:
     return watcher
 
 
-def answer(models: dict[tuple[str, str], Any], request: dict[str, Any]) -> dict[str, Any]:
-    watcher = train(models[request["model"], request["dtype"]], request)
+def answer(model: Any, request: dict[str, Any]) -> dict[str, Any]:
+    watcher = train(model, request)
     if "NUMTRACE_PLAN" in os.environ:
         return {}  # One of prove's reruns.
     reply: dict[str, Any] = {"planted": watcher.planted, "candidates": watcher.candidates}
     results = Path(request["results"])
-    if request["is_baseline"]:
+    if request["variant"] == "baseline":
         results.write_bytes(pickle.dumps(watcher.arrays))
     else:
         reply["baselines"] = first_differences(pickle.loads(results.read_bytes()), watcher.arrays)
     return reply
 
 
-def serve(address: str) -> None:
+def answer_pretrained(model: Any, inputs: Any, request: dict[str, Any]) -> dict[str, Any]:
+    watcher = pretrained.run(model, inputs, request)
+    return {"planted": watcher.planted, "candidates": watcher.candidates}
+
+
+def main() -> None:
     hf.logging.set_verbosity_error()
+    hf.logging.disable_progress_bar()
     models = {
         (name, dtype): copy.deepcopy(model).to(getattr(torch, dtype))
         for name, model in build_models().items()
@@ -91,19 +98,15 @@ def serve(address: str) -> None:
     }
     for (name, _), model in models.items():  # Whatever loads lazily is loaded before the forks.
         train(copy.deepcopy(model), {"model": name, "rate": 0.1, "steps": 2})
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(address)
-    listener.listen()
-    print("ready", flush=True)
-    while True:
-        with listener.accept()[0] as connection:
-            if os.fork() == 0:
-                request, variables = json.loads(connection.makefile().readline())
-                os.environ.update(variables)
-                connection.sendall(json.dumps(answer(models, request)).encode())
-                os._exit(0)
+
+    def prepare(request: dict[str, Any]) -> Callable[[], object]:
+        if request["model"] not in pretrained.MODELS:
+            return functools.partial(answer, models[request["model"], request["dtype"]], request)
+        loaded = pretrained.load(request["model"], request["variant"])
+        return functools.partial(answer_pretrained, *loaded, request)
+
+    serve(sys.argv[1], prepare)
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1])
+    main()

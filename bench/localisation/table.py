@@ -21,13 +21,18 @@ FAULT_NAMES = {
 
 
 def line(group: str, label: str, trials: list[dict[str, Any]], outcome: str = "right") -> str:
-    counts = [sum(trial[method] == outcome for trial in trials) for method in METHODS]
+    counts = [
+        sum(trial[method] == outcome for trial in trials)
+        for method in METHODS
+        if method in trials[0]
+    ]
     return "| " + " | ".join(map(str, [group, label, len(trials), *counts])) + " |"
 
 
 def table(trials: list[dict[str, Any]]) -> str:
-    lines = ["| runs | fault | planted | " + " | ".join(METHODS.values()) + " |"]
-    lines.append("|---|---|" + "--:|" * (len(METHODS) + 1))
+    methods = [name for method, name in METHODS.items() if method in trials[0]]
+    lines = ["| runs | fault | planted | " + " | ".join(methods) + " |"]
+    lines.append("|---|---|" + "--:|" * (len(methods) + 1))
     for group in dict.fromkeys(trial["group"] for trial in trials):
         own = [trial for trial in trials if trial["group"] == group]
         for kind, label in FAULT_NAMES.items():

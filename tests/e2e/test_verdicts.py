@@ -1,33 +1,13 @@
 """Small real programs, one for each way to a false pass or a false alarm."""
 
-import json
-import sys
-import tempfile
-
 import pytest
-from harness import ROOT, start
-
-CLIENT = ROOT / "bench/localisation/client.py"
+from scene_server import scene_server
 
 
 @pytest.fixture(scope="module")
-def diff_of(numtrace, torch, tmp_path_factory):
-    own_trace = tmp_path_factory.mktemp("server") / "server.h5"
-    variables = {"LD_PRELOAD": numtrace.library, "NUMTRACE_OUT": own_trace}
-    # The path of a socket must be short.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        start(*torch.python("scenes.py", f"{folder}/s"), env=variables, stderr=None) as server,
-    ):
-        assert server.stdout.readline() == "ready\n"
-
-        def diff(scene):
-            requests = (json.dumps([scene, is_b]) for is_b in (False, True))
-            client = [sys.executable, "-IS", CLIENT, f"{folder}/s"]
-            return numtrace.diff(*(numtrace.record([*client, request]) for request in requests))
-
-        yield diff
-        server.terminate()
+def diff_of(numtrace, torch):
+    with scene_server(numtrace, torch, "scenes.py") as record:
+        yield lambda scene: numtrace.diff(record(scene, False), record(scene, True))
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,9 @@
 Usage: scenes.py SOCKET. It imports torch once, and forks for each request [scene, is_b].
 """
 
+import functools
 import io
-import json
 import os
-import socket
 import sys
 import threading
 import time
@@ -15,6 +14,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import nn
+
+from bench.localisation.forks import serve
 
 
 def mlp(width=32):
@@ -303,22 +304,10 @@ def ill_conditioned_solver(b):
     torch.linalg.solve(kernel, kernel.sum(1)).tolist()
 
 
-def serve(address):
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address)
-        listener.listen()
-        print("ready", flush=True)
-        while True:
-            with listener.accept()[0] as connection:
-                if os.fork() == 0:
-                    (scene, is_b), variables = json.loads(connection.makefile().readline())
-                    os.environ.update(variables)
-                    torch.manual_seed(0)
-                    globals()[scene](is_b)
-                    connection.sendall(b"done")
-                    os._exit(0)
-                os.wait()
+def play(scene, is_b):
+    torch.manual_seed(0)
+    globals()[scene](is_b)
 
 
 weight_decay(False)  # Whatever loads lazily is loaded before the forks.
-serve(sys.argv[1])
+serve(sys.argv[1], lambda request: functools.partial(play, *request))
