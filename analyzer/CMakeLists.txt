@@ -7,7 +7,6 @@ add_library(numtrace_analyzer STATIC
   align/neighbours.cpp
   align/node_matches.cpp
   align/node_rules.cpp
-  align/term.cpp
   attribute/attribution.cpp
   attribute/cause_log.cpp
   attribute/circumstances.cpp
@@ -17,6 +16,7 @@ add_library(numtrace_analyzer STATIC
   attribute/lineage.cpp
   attribute/lone_results.cpp
   attribute/noise.cpp
+  attribute/pattern.cpp
   attribute/program_reads.cpp
   attribute/region.cpp
   attribute/spread.cpp
@@ -29,15 +29,32 @@ add_library(numtrace_analyzer STATIC
   conclude/tally.cpp
   correspond/outline.cpp
   correspond/plan.cpp
+  correspond/warm_up.cpp
   distance.cpp
   exact_figures.cpp
   graph/build.cpp
+  graph/gradient_scale.cpp
   graph/graph.cpp
   graph/samples.cpp
   graph/vocabulary.cpp
   graph/windows.cpp
+  join/anchor.cpp
+  join/combine.cpp
+  join/join.cpp
+  join/joined_run.cpp
+  join/likeness.cpp
+  join/round.cpp
+  join/sites.cpp
+  join/stretch.cpp
+  join/token_maps.cpp
+  join/token_matches.cpp
+  join/tokens.cpp
+  join/values.cpp
   judge/arguments.cpp
   judge/judge.cpp
+  judge/row_by_row.cpp
+  judge/row_checks.cpp
+  judge/row_limits.cpp
   keys.cpp
   models/allowance.cpp
   models/elementwise_models.cpp
@@ -45,11 +62,14 @@ add_library(numtrace_analyzer STATIC
   models/models.cpp
   models/normalising_models.cpp
   models/propagation.cpp
+  models/row_propagation.cpp
+  models/scale_models.cpp
   models/summing_models.cpp
   operators.cpp
   parts.cpp
   replicas.cpp
   report/advice.cpp
+  report/correspondence_wording.cpp
   report/doubt_wording.cpp
   report/escaping.cpp
   report/html/overview.cpp
@@ -58,9 +78,11 @@ add_library(numtrace_analyzer STATIC
   report/json.cpp
   report/junit.cpp
   report/markdown.cpp
+  report/pattern_wording.cpp
   report/text.cpp
   report/wording.cpp
   result.cpp
+  row_distance.cpp
   sequence.cpp
 )
 add_subdirectory(report/html)

@@ -9,6 +9,7 @@
 #include "analyzer/conclude/tally.h"
 #include "analyzer/exact_figures.h"
 #include "analyzer/graph/windows.h"
+#include "analyzer/join/join.h"
 
 namespace numtrace {
 namespace {
@@ -41,26 +42,21 @@ UnitResult lone_unit(const Sources& sources, const Unit& unit) {
   return result;
 }
 
-UnitResult compare_unit(const Sources& sources, const Unit& unit, const CompareOptions& options) {
-  if (!unit.is_paired()) return lone_unit(sources, unit);
-  const Both<size_t> processes{unit.processes[0][0], unit.processes[1][0]};
-  Schedule schedule = plan_rounds(sources, processes);
-  Windows windows(sources, processes, std::move(schedule.rounds), options.window_ops);
-  UnitResult result{.first_extra_step = schedule.first_extra_step,
-                    .by_samples = windows.by_samples()};
+UnitResult compare_windows(const Sources& sources, const Both<size_t>& processes, Windows& windows,
+                           bool is_loader, const CompareOptions& options) {
+  UnitResult result{.by_samples = windows.by_samples()};
   const RowSinks sinks{[&](const Checks& checks, const Check& check) {
                          return exact_figures_of(sources, processes, checks, check);
                        },
                        options.on_pair};
   Judge judge(options.distances);
-  Attribution attribution(
-      {.processes = processes,
-       .has_model = unit.is_loader || calls_a_model(windows.words(0).process()) ||
-                    calls_a_model(windows.words(1).process()),
-       .is_loader = unit.is_loader,
-       .by_samples = result.by_samples,
-       .noise = options.noise},
-      sinks.exact_figures);
+  Attribution attribution({.processes = processes,
+                           .has_model = is_loader || calls_a_model(windows.words(0).process()) ||
+                                        calls_a_model(windows.words(1).process()),
+                           .is_loader = is_loader,
+                           .by_samples = result.by_samples,
+                           .noise = options.noise},
+                          sinks.exact_figures);
   while (windows.advance()) {
     const Graphs graphs = windows.graphs();
     const Checks checks = judge.check(graphs, align(graphs));
@@ -71,8 +67,46 @@ UnitResult compare_unit(const Sources& sources, const Unit& unit, const CompareO
       options.on_progress(graphs[0]->window.ops.size() + graphs[1]->window.ops.size());
   }
   tally_causes(attribution, windows.words(0), options.rules, result);
+  return result;
+}
+
+UnitResult compare_unit(const Sources& sources, const Unit& unit, const CompareOptions& options) {
+  if (!unit.is_paired()) return lone_unit(sources, unit);
+  const Both<size_t> processes{unit.processes[0][0], unit.processes[1][0]};
+  Schedule schedule = plan_rounds(sources, processes);
+  Windows windows(sources, processes, std::move(schedule.rounds), options.window_ops);
+  UnitResult result = compare_windows(sources, processes, windows, unit.is_loader, options);
+  result.first_extra_step = schedule.first_extra_step;
+  result.correspondence = schedule.correspondence;
+  result.correspondence.gradient_scale = windows.gradient_scale();
   for (size_t side = 0; side < 2; ++side) {
     leave_out(result.coverage[side], schedule.unselected_ops[side], WhyUncompared::unselected);
+    leave_out(result.coverage[side], schedule.warm_up_ops[side], WhyUncompared::lone_call);
+  }
+  return result;
+}
+
+UnitResult compare_joined(const Sources& sources, JoinedRuns joined,
+                          const CompareOptions& options) {
+  const Sources runs{joined.runs[0].get(), joined.runs[1].get()};
+  Windows windows(runs, {0, 0}, std::move(joined.rounds), options.window_ops,
+                  {&joined.runs[0]->joints(), &joined.runs[1]->joints()});
+  UnitResult result = compare_windows(runs, {0, 0}, windows, /*is_loader=*/false, options);
+  result.first_extra_step = joined.first_lone_step;
+  result.correspondence = joined.correspondence;
+  result.correspondence.gradient_scale = windows.gradient_scale();
+  result.lacks_rows = joined.lacks_rows;
+  result.bits_differ = true;  // Equal signatures are no proof of equal bits.
+  for (size_t side = 0; side < 2; ++side) {
+    Coverage& coverage = result.coverage[side];
+    leave_out(coverage, joined.unselected_ops[side], WhyUncompared::unselected);
+    leave_out(coverage, joined.lone_ops[side], WhyUncompared::lone_call);
+    const std::vector<Process>& all = sources[side]->run().processes;
+    for (size_t process = 0; process < all.size() && !options.selections[side].process; ++process) {
+      if (std::ranges::count(joined.processes[side], process) > 0) continue;
+      leave_out(coverage, all[process].op_count, WhyUncompared::lone_process);
+      if (calls_a_model(all[process])) result.lone_process = {side, all[process].rank};
+    }
   }
   return result;
 }
@@ -106,6 +140,7 @@ std::span<const Unit> units_of_task(std::span<const Unit> units, size_t task, si
 void compare_for_another_task(TraceSource& a, TraceSource& b, const CompareOptions& options) {
   const Sources sources{&a, &b};
   const Share& share = options.share;
+  if (may_need_joining(sources, options.selections)) return;
   const std::vector<Unit> units = plan_units(sources);
   hand_in_part(part_path(share, share.task, {&a.run(), &b.run()}),
                compare_units(sources, units_of_task(units, share.task, share.tasks), options));
@@ -114,7 +149,20 @@ void compare_for_another_task(TraceSource& a, TraceSource& b, const CompareOptio
 Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
   using Clock = std::chrono::steady_clock;
   const Sources sources{&a, &b};
-  const Share& share = options.share;
+  const bool is_of_parts = std::ranges::any_of(options.selections, &Selection::is_part);
+  const bool is_unlike = may_need_joining(sources, options.selections);
+  if (std::optional<JoinedRuns> joined =
+          is_unlike ? join_runs(sources, options.selections) : std::nullopt) {
+    std::vector<UnitResult> results{compare_joined(sources, std::move(*joined), options)};
+    Result result = conclude({&a.run(), &b.run()}, results, options.min_coverage);
+    result.is_of_parts = is_of_parts;
+    return result;
+  }
+  if (is_of_parts)
+    throw std::runtime_error(
+        "the chosen steps or processes have nothing in common: no token or sample is in both");
+  // Joining takes all ranks at once, so the other tasks have handed in nothing.
+  const Share share = is_unlike ? Share{} : options.share;
   const Clock::time_point start = Clock::now();
   const std::vector<Unit> units = plan_units(sources);
   std::vector<UnitResult> results =

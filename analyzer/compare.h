@@ -5,6 +5,7 @@
 
 #include "analyzer/accept/rules.h"
 #include "analyzer/attribute/noise.h"
+#include "analyzer/correspond/selection.h"
 #include "analyzer/judge/judge.h"
 #include "analyzer/parts.h"
 #include "analyzer/result.h"
@@ -19,6 +20,7 @@ struct CompareOptions {
   uint32_t window_ops = 50'000;
   unsigned threads = 1;
   Share share;
+  Both<Selection> selections;
   // From a second baseline: only what exceeds it counts.
   const Noise* noise = nullptr;
   // Called for every compared output, in order. Setting it keeps the work on one thread.

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "analyzer/row_distance.h"
 #include "analyzer/tolerances.h"
 
 namespace numtrace {
@@ -41,7 +42,79 @@ double count_changed(const Fingerprint& a, const Fingerprint& b, double absolute
   return std::max({1.0, std::floor(throws), absolute * absolute / (range * range)});
 }
 
+Distance measure_tokens(const Fingerprinted& a, const Fingerprinted& b, Distance distance) {
+  double gaps = 0;
+  Both<double> squares{};
+  for (size_t token = 0; token < a.joint->tokens.size(); ++token) {
+    const RowSignature& x = a.joint->tokens[token];
+    const RowSignature& y = b.joint->tokens[token];
+    if (x.norm < 0 || y.norm < 0) continue;
+    const double gap = std::max(squared_gap(x, y), std::pow(double{x.norm} - y.norm, 2));
+    if (!std::isfinite(gap)) continue;
+    gaps += gap;
+    squares = {squares[0] + double{x.norm} * x.norm, squares[1] + double{y.norm} * y.norm};
+    if (gap > 0 && !is_floating(a.dtype)) ++distance.changed;
+  }
+  distance.identical = gaps == 0;
+  if (gaps > 0)
+    distance.absolute = distance.norm * std::min(2.0, std::sqrt(gaps / std::ranges::max(squares)));
+  // The signatures of a token's heads have been added up.
+  distance.imprecision =
+      static_cast<float>(4 * std::max(signature_accuracy(a.dtype), signature_accuracy(b.dtype)));
+  return distance;
+}
+
+Distance measure_totals(const Fingerprint& x, const Fingerprint& y, Distance distance) {
+  const double sums = std::abs(x.sum - y.sum);
+  distance.absolute = std::max({std::abs(norm_of(x) - norm_of(y)), std::abs(x.max - y.max),
+                                std::abs(x.min - y.min), sums / std::sqrt(double(x.count))});
+  distance.guess = static_cast<float>(std::max(distance.absolute, sums));
+  return distance;
+}
+
+Distance measure_sketches(const Fingerprint& x, const Fingerprint& y, Distance distance) {
+  for (size_t i = 0; i < kSketchBuckets; ++i) {
+    if (std::isfinite(x.sketch[i] - y.sketch[i]))
+      distance.absolute = std::hypot(distance.absolute, x.sketch[i] - y.sketch[i]);
+  }
+  return distance;
+}
+
+Distance measure_joined(const Fingerprinted& a, const Fingerprinted& b, double norm) {
+  const Fingerprint& x = a.fingerprint;
+  const Fingerprint& y = b.fingerprint;
+  Distance distance{.norm = norm, .identical = false};
+  if (!can_compare(a, b)) {
+    distance.size_differs = true;
+    return distance;
+  }
+  const Basis basis = std::max(a.basis(), b.basis());
+  if (basis == Basis::tokens) return measure_tokens(a, b, distance);
+  distance.nonfinite_differs =
+      (x.nan_count + x.pos_inf_count == 0) != (y.nan_count + y.pos_inf_count == 0);
+  // The pieces were rounded, and their sum here is not.
+  distance.imprecision =
+      static_cast<float>(std::max(unit_roundoff(a.dtype), unit_roundoff(b.dtype)));
+  distance =
+      basis == Basis::totals ? measure_totals(x, y, distance) : measure_sketches(x, y, distance);
+  distance.norm = std::max(distance.norm, distance.absolute / 2);
+  if (distance.absolute < tolerance::kSketchPrecision * distance.norm) distance.absolute = 0;
+  return distance;
+}
+
 }  // namespace
+
+bool can_compare(const Fingerprinted& a, const Fingerprinted& b) {
+  const auto [finer, coarser] = std::minmax({a.basis(), b.basis()});
+  if (coarser == Basis::whole) return true;
+  if (coarser == Basis::none || a.fingerprint.count != b.fingerprint.count) return false;
+  if (coarser != Basis::tokens) return finer == Basis::whole || finer == coarser;
+  if (finer != Basis::tokens || a.joint->places != b.joint->places) return false;
+  for (size_t token = 0; token < a.joint->tokens.size(); ++token) {
+    if (a.joint->tokens[token].norm >= 0 && b.joint->tokens[token].norm >= 0) return true;
+  }
+  return false;
+}
 
 bool is_ordinary(const Fingerprint& fingerprint, double element) {
   return std::isfinite(element) &&
@@ -81,6 +154,7 @@ Distance measure(const Fingerprinted& a, const Fingerprinted& b, bool masks_coun
   const Fingerprint& x = a.fingerprint;
   const Fingerprint& y = b.fingerprint;
   Distance distance{.norm = std::max(norm_of(x), norm_of(y))};
+  if (a.joint != nullptr || b.joint != nullptr) return measure_joined(a, b, distance.norm);
   if (x.count == y.count && x.hash == y.hash && a.dtype == b.dtype) return distance;
   distance.identical = false;
   distance.size_differs = x.count != y.count;

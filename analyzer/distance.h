@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "analyzer/joint.h"
 #include "trace/fingerprint/fingerprint.h"
 
 namespace numtrace {
@@ -12,6 +13,9 @@ struct Distance {
   double absolute = 0;  // L2 norm of the difference of the ordinary elements.
   double norm = 0;      // The larger of the two norms.
   double changed = 0;   // Roughly how many elements differ; for exact types only.
+  // From totals alone `absolute` is only the least that it can be, and this is a guess at it.
+  float guess = -1;
+  float imprecision = 0;  // How much of the relative error may be the measurement's own.
   bool identical = true;
   bool nonfinite_differs = false;
   bool mask_differs = false;
@@ -33,7 +37,13 @@ struct Distance {
 struct Fingerprinted {
   const Fingerprint& fingerprint;
   DType dtype;
+  const Joint* joint = nullptr;
+
+  [[nodiscard]] Basis basis() const { return joint == nullptr ? Basis::whole : joint->basis; }
 };
+
+// Whether what is known of the two has anything in common. True for all tensors of plain runs.
+bool can_compare(const Fingerprinted& a, const Fingerprinted& b);
 
 // Large negative numbers are taken for a mask, and so for all alike, where they stand beside far
 // smaller ones. With `masks_count`, their values are compared wherever both tensors have them.

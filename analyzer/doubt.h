@@ -7,6 +7,7 @@
 #include <string>
 #include <variant>
 
+#include "analyzer/correspondence.h"
 #include "analyzer/place.h"
 
 namespace numtrace {
@@ -14,6 +15,7 @@ namespace numtrace {
 // Why no limit can be put on a tensor's error.
 enum class NoLimit : uint8_t {
   other_size,     // It is made from data that has another size in the other run.
+  other_pieces,   // The runs compute it in pieces that make it neither by sum nor by mean.
   unmeasurable,   // It is made from tensors whose NaN, inf or masks differ.
   other_choices,  // It is made from integers that differ.
   reinterpreted,  // Bits that differ are read as another type.
@@ -27,9 +29,7 @@ enum class NoLimit : uint8_t {
 struct Resize {
   std::string op;
   std::array<std::string, 2> results;  // "float32[4, 16]"
-  // If the sizes differ in one dimension only: those sizes, which may be batch sizes.
-  std::array<int64_t, 2> samples{};
-  OpId position = 0;  // In run A.
+  OpId position = 0;                   // In run A.
 };
 
 // The runs are sides 0 and 1. This is the one run whose ranks are compared with each other.
@@ -84,6 +84,10 @@ struct OtherSizes {
   Resize first;
   bool by_samples;
 };
+struct SequencesPart {
+  TokenPlace place;
+};
+struct NoRows {};
 struct LoneResult {
   size_t side;
   Place place;
@@ -112,11 +116,12 @@ struct Blind {
 
 }  // namespace doubt
 
-using Doubt = std::variant<doubt::EmptyRun, doubt::EndedEarly, doubt::Gap, doubt::LostValues,
-                           doubt::LoneProcess, doubt::LowCoverage, doubt::NoReplicas,
-                           doubt::NotReplaced, doubt::NotRepeated, doubt::ExtraStep,
-                           doubt::OtherSizes, doubt::LoneResult, doubt::UnreadResult,
-                           doubt::UnknownSender, doubt::Unjudged, doubt::Magnified, doubt::Blind>;
+using Doubt =
+    std::variant<doubt::EmptyRun, doubt::EndedEarly, doubt::Gap, doubt::LostValues,
+                 doubt::LoneProcess, doubt::LowCoverage, doubt::NoReplicas, doubt::NotReplaced,
+                 doubt::NotRepeated, doubt::ExtraStep, doubt::OtherSizes, doubt::SequencesPart,
+                 doubt::NoRows, doubt::LoneResult, doubt::UnreadResult, doubt::UnknownSender,
+                 doubt::Unjudged, doubt::Magnified, doubt::Blind>;
 
 // Whether a doubt would be there even if the runs had not parted.
 inline bool is_about_recording(const Doubt& doubt) {

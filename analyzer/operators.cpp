@@ -31,11 +31,13 @@ constexpr OperatorRow kOperators[] = {
     {"local_scalar_dense item Tensor::numpy_or_tolist", Family::host_read},
     {"clone copy to_copy convert_element_type pin_memory", Family::move, kMoves | kCopies},
     {"tril triu", Family::move, kMoves | kCounts},
-    {"cat stack chunk_cat index index_select gather take embedding where masked_fill masked_select "
+    {"embedding", Family::move, kMoves | kEmbeds},
+    {"index index_select gather unsafe_index", Family::move, kMoves | kPicksRows},
+    {"cat stack chunk_cat take where masked_fill masked_select "
      "masked_scatter index_copy index_fill scatter repeat flip repeat_interleave roll "
      "constant_pad_nd reflection_pad?d replication_pad?d im2col pixel_shuffle pixel_unshuffle "
      "channel_shuffle *_copy slice_scatter select_scatter fill zero slice_backward select_backward "
-     "diagonal_backward diag_embed unsafe_index neg abs "
+     "diagonal_backward diag_embed neg abs "
      "scalar_tensor fsdp::chunk_cat fsdp::*copy*",
      Family::move, kMoves},
     {"nll_loss_forward nll_loss2d_forward", Family::move, kMoves | kReduces | kStaged},
@@ -50,10 +52,10 @@ constexpr OperatorRow kOperators[] = {
     {"sub rsub", Family::add, kMoves | kCommutes | kSubtracts},
     {"lerp", Family::add, kMoves | kInterpolates},
     {"mul", Family::multiply, kMoves | kCommutes},
-    {"native_dropout native_dropout_backward fused_dropout masked_scale nll_loss*_backward "
-     "amp_update_scale",
+    {"native_dropout native_dropout_backward fused_dropout masked_scale nll_loss*_backward",
      Family::multiply, kMoves},
-    {"amp_foreach_non_finite_check_and_unscale", Family::multiply, kPerTensor},
+    {"amp_update_scale", Family::multiply, kMoves | kSteersScale},
+    {"amp_foreach_non_finite_check_and_unscale", Family::multiply, kPerTensor | kSteersScale},
     {"div true_divide", Family::divide},
     {"addcmul", Family::add_product},
     {"addcdiv", Family::add_quotient},
@@ -81,6 +83,8 @@ constexpr OperatorRow kOperators[] = {
     {"mm bmm mv dot vdot matmul linear mkldnn_linear scaled_mm scaled_mm_v2 grouped_mm "
      "scaled_grouped_mm mkl::mkl_linear mkldnn::linear_pointwise",
      Family::matmul, kProduct},
+    // An extension's product may keep its weights behind a handle.
+    {"*::*_mm *::*gemm*", Family::unknown, kProduct | kReduces},
     {"*convolution*_backward", Family::convolution_backward, kMultipliesMatrices},
     {"*convolution* conv?d mkldnn::convolution*", Family::convolution, kMultipliesMatrices},
     {"softmax safe_softmax masked_softmax", Family::softmax, kStaged},
@@ -115,7 +119,8 @@ constexpr OperatorRow kOperators[] = {
      Family::staircase, kDecides},
     {"max_pool* adaptive_max_pool*", Family::choose, kDecides | kSideOutputs | kStaged},
     {"topk sort argsort", Family::choose, kDecides | kRanks},
-    {"argmax argmin max min amax amin aminmax kthvalue median cummax cummin multinomial",
+    {"argmax argmin max min amax amin aminmax kthvalue median cummax cummin multinomial "
+     "*::*argmax*",
      Family::choose, kDecides},
     {"linalg_cross", Family::unknown, kStaged},
     {"linalg_inv_ex linalg_solve_ex linalg_pinv linalg_lstsq linalg_solve_triangular",

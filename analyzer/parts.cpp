@@ -26,7 +26,7 @@ namespace numtrace {
 // A member left out here is missing from reports made in parts.
 #define NUMTRACE_PART NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 NUMTRACE_PART(Difference, what, a, b)
-NUMTRACE_PART(Resize, op, results, samples, position)
+NUMTRACE_PART(Resize, op, results, position)
 NUMTRACE_PART(ExactFigures::Element, index, a, b)
 NUMTRACE_PART(ExactFigures, elements, differing, max_absolute, max_relative, max_ulps, worst)
 NUMTRACE_PART(Place, op, module, source, range, phase, step, rank, position)
@@ -34,10 +34,12 @@ NUMTRACE_PART(RegionSide::Member, id, address, kind, name, module, generated_sou
 NUMTRACE_PART(RegionSide, process, members, output)
 NUMTRACE_PART(StepError, step, error)
 NUMTRACE_PART(Acceptance, rule, reason)
+NUMTRACE_PART(ErrorPattern, shape, sizes, factor, typical_error, worst_error, rows, wrong_rows,
+              places, is_band, is_by_token, channel)
 NUMTRACE_PART(Use, op, module, argument, parameter)
 NUMTRACE_PART(Finding, kind, place, ops, modules, kernels, sides, input_error, output_error,
-              allowed_error, changed, differences, replay, hint, use, exact, occurrences, ranks,
-              other_modules, by_step, accepted)
+              allowed_error, changed, pattern, differences, replay, hint, use, exact, occurrences,
+              ranks, other_modules, by_step, accepted)
 NUMTRACE_PART(PairRow, place, op_b, tensor, kernels_a, kernels_b, input_error, error, allowed_error,
               identical, blamed, inherited, exact)
 NUMTRACE_PART(Cause, finding, is_secondary, is_data, transfer, absolute_error)
@@ -48,6 +50,8 @@ NUMTRACE_PART(Coverage, ops, compared, one_sided, skipped, lost, work_ops, work_
 NUMTRACE_PART(StepSummary, compared, differing, blind)
 NUMTRACE_PART(Statistics::Step, summary, log_error_sum, blind_after_cause)
 NUMTRACE_PART(Statistics, allowances, by_step)
+NUMTRACE_PART(Correspondence::Side, warm_up_calls, first_step)
+NUMTRACE_PART(Correspondence, sides, gradient_scale)
 NUMTRACE_PART(Modes, compiled, replayed_graphs)
 namespace doubt {
 NUMTRACE_PART(LoneProcess, side, rank)
@@ -64,8 +68,8 @@ NUMTRACE_PART(HarmlessFlip, place)
 }  // namespace remark
 NUMTRACE_PART(UnitResult, findings, secondary, received, sent, lone_process, first_extra_step,
               lone_results, unread_result, unjudged, magnified, resize, is_work_resized,
-              unused_data, last_update, set_aside, harmless_flip, by_samples, bits_differ, modes,
-              first_harmless, snapshots, coverage, statistics)
+              unused_data, last_update, set_aside, harmless_flip, correspondence, by_samples,
+              bits_differ, modes, first_harmless, snapshots, coverage, statistics)
 #undef NUMTRACE_PART
 
 std::string identity_of(const Run& run) {

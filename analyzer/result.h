@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "analyzer/doubt.h"
+#include "analyzer/error_pattern.h"
 #include "analyzer/place.h"
 #include "analyzer/proof.h"
 #include "trace/records.h"
@@ -115,8 +116,9 @@ struct Finding {
   std::array<RegionSide, 2> sides;
   double input_error = 0;
   double output_error = 0;
-  double allowed_error = 0;             // The most that rounding and the inputs could explain.
-  uint64_t changed = 0;                 // Of an integer result: roughly how many elements differ.
+  double allowed_error = 0;  // The most that rounding and the inputs could explain.
+  uint64_t changed = 0;      // Of an integer result: roughly how many elements differ.
+  std::optional<ErrorPattern> pattern;
   std::vector<Difference> differences;  // In arguments, layout, settings or launches.
   std::optional<uint32_t> replay;       // Of a CUDA graph, counted from 0.
   Hint hint = Hint::none;
@@ -154,6 +156,7 @@ enum class WhyUncompared : uint8_t {
   not_read,
   unselected,
   lone_process,
+  lone_call,
   scratch_buffer,
   through_consumers,
   lone_kernel_output,
@@ -209,7 +212,9 @@ struct RunSummary {
 struct Result {
   Verdict verdict = Verdict::inconclusive;
   std::array<RunSummary, 2> runs;
-  bool from_reruns = false;       // `prove` has been at work.
+  bool is_of_parts = false;  // The runs are chosen steps or processes of their traces.
+  bool from_reruns = false;  // `prove` has been at work.
+  Correspondence correspondence;
   std::vector<Finding> findings;  // Root causes, the most likely first.
   std::vector<Finding> accepted;  // With no bearing on the verdict.
   std::vector<Doubt> doubts;      // Each keeps the runs from being called a match.

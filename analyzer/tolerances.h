@@ -25,6 +25,17 @@ inline constexpr double kMaskValue = -9.4e8;
 // Beside ordinary numbers this large, those below the mask threshold are data too.
 inline constexpr double kLargeData = 1e7;
 
+// ---- Joining the pieces of a run
+
+// Embeddings this near are those of one word, in any type.
+inline constexpr double kSameToken = 0.02;
+// At the end of a model, one word after other words is further off than this.
+inline constexpr double kSameContext = 0.15;
+// Sums over the same data, taken in other pieces, agree this well in float32.
+inline constexpr double kSameTotal = 1e-5;
+// Gradients whose ratio is this near a loss scale, or a whole number, have been scaled by it.
+inline constexpr double kSameFactor = 0.03;
+
 // ---- Estimating error
 
 // The distance between two roundings of nearly the same numbers, in units.
@@ -80,6 +91,42 @@ inline constexpr double kOutsideDataUnits = 16;
 inline constexpr double kSketchPrecision = 1e-13;
 // One operator on the very same inputs inherits nothing, and in a 16-bit type computes in float32.
 inline constexpr double kSameInputsShare = 0.1;
+
+// ---- Rows
+
+// The largest element of a typical row, over its root mean square.
+inline constexpr double kTypicalPeak = 5;
+// Row limits were set on harmless pairs of ten trained models in bfloat16, well above the largest
+// ratio seen there: `python -m bench.localisation harmless` records those pairs.
+// A typical row may be this many times as far off as its model says (seen: 2.1),
+inline constexpr double kTypicalRowMargin = 4;
+// one projection this many times as far as the inputs' worst, and as the others (seen: 2.8),
+inline constexpr double kChannelMargin = 4;
+// and neither fails below this error.
+inline constexpr double kLeastRowError = 0.02;
+// One row is wrong if it is this far off,
+inline constexpr double kWrongRow = 0.2;
+// and this many times as far as a typical row and as the inputs' worst,
+inline constexpr double kWorstRowMargin = 6;
+// or as the same row of the inputs, after the operator's usual gain (seen: 3.4).
+inline constexpr double kRowGainMargin = 7;
+// A constant rounded to bfloat16 scales a tensor by up to 0.4%.
+inline constexpr double kLeastScale = 0.006;
+// Row by row, a scale must be this many standard errors,
+inline constexpr double kScaleDeviations = 4;
+// beyond this share of the error that all rows of an input have in common.
+inline constexpr double kSharedErrorShare = 0.8;
+// Without such rows it must be this many times the error that could line up by chance (seen: 0.8).
+inline constexpr double kLoneScaleMargin = 1.5;
+// The median of many rows is twice as steady as that.
+inline constexpr double kManyRowsShare = 0.5;
+// A layer stands out if it magnifies error this many times as much as any of enough others.
+inline constexpr double kLayerMargin = 2.5;
+inline constexpr uint32_t kFewestLayers = 6;
+// With fewer elements, rows or columns than these, medians say little.
+inline constexpr uint64_t kFewestForRows = 64;
+inline constexpr uint32_t kFewestRows = 8;
+inline constexpr uint64_t kFewestColumns = 16;
 
 // ---- Arguments
 

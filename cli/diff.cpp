@@ -14,6 +14,7 @@
 #include "trace/placement.h"
 #include "util/file.h"
 #include "util/progress.h"
+#include "util/text.h"
 
 namespace numtrace {
 namespace {
@@ -41,6 +42,24 @@ Share share_of_job(const std::string& folder, const Arguments& arguments) {
   return {placement.rank, placement.world_size, folder, rules ? *rules + read_file(*rules) : ""};
 }
 
+Selection selection_of(const Arguments& arguments, const std::string& run_name, const Run& run) {
+  Selection selection;
+  if (const auto steps = arguments.value(run_name + "-steps")) {
+    if (steps->find(',') != std::string::npos)
+      throw std::invalid_argument(fmt::format("--{}-steps takes one range, such as 3-7", run_name));
+    selection.steps = NumberSet::parse(*steps);
+  }
+  if (const auto process = arguments.value(run_name + "-process")) {
+    selection.process = parse_unsigned(*process).value_or(SIZE_MAX);
+    if (selection.process >= run.processes.size()) {
+      throw std::invalid_argument(
+          fmt::format("--{}-process takes a number below {}, as `numtrace show` lists them",
+                      run_name, run.processes.size()));
+    }
+  }
+  return selection;
+}
+
 Noise measure_noise(TraceSource& baseline, TraceSource& second) {
   Noise noise;
   compare(baseline, second, {.on_pair = [&](const PairRow& row) { noise.observe(row); }});
@@ -59,8 +78,10 @@ std::optional<Result> compare_runs(const Arguments& arguments, Reports& reports)
   if (const auto folder = arguments.value("parts"))
     options.share = share_of_job(*folder, arguments);
   const auto a = collect_and_open(arguments.operands[0]);
-  const auto b = collect_and_open(arguments.operands[1]);
+  const auto b = collect_and_open(arguments.operands.back());
   refuse_outdated(arguments.operands);
+  options.selections = {selection_of(arguments, "a", a->run()),
+                        selection_of(arguments, "b", b->run())};
   Noise noise;
   if (const auto second_baseline = arguments.value("noise")) {
     const auto second = collect_and_open(*second_baseline);
@@ -89,11 +110,18 @@ int run_diff(const Arguments& arguments) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   const bool across_ranks = arguments.has("across-ranks");
-  if (arguments.operands.size() != (across_ranks ? 1 : 2)) {
-    throw std::invalid_argument("diff takes two traces, or one with --across-ranks");
+  const auto names_part = [&](const std::string& run) {
+    return arguments.has(run + "-steps") || arguments.has(run + "-process");
+  };
+  const bool takes_one = across_ranks || (names_part("a") && names_part("b"));
+  if (arguments.operands.size() == 1 ? !takes_one : across_ranks) {
+    throw std::invalid_argument(
+        "diff takes two traces; or one, with --across-ranks or with steps or a process for both A "
+        "and B");
   }
   refuse_together(arguments, "across-ranks",
-                  {"all", "noise", "parts", "accept", "min-coverage", "html"});
+                  {"all", "noise", "parts", "accept", "min-coverage", "html", "a-steps", "b-steps",
+                   "a-process", "b-process"});
   refuse_together(arguments, "parts", {"all", "html"});
   Reports reports(arguments);
   const std::optional<Result> result = across_ranks
@@ -116,6 +144,10 @@ Verb diff_verb() {
       .flags = Reports::with_flags(
           {{"all", "", "list every compared tensor, every finding and what was not compared"},
            {"noise", "TRACE", "a rerun of A: only what exceeds the difference from it counts"},
+           {"a-steps", "RANGE", "only these steps of the first trace are run A"},
+           {"b-steps", "RANGE", "only these steps of the last trace are run B"},
+           {"a-process", "N", "only this process of the first trace is run A"},
+           {"b-process", "N", "only this process of the last trace is run B"},
            {"across-ranks", "", "in one trace, find replicas that differ after a collective"},
            {"parts", "FOLDER", "under torchrun or srun, share out the ranks through this folder"}}),
       .min_operands = 1,

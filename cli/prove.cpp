@@ -103,11 +103,16 @@ Both<Command> approved_commands(const Arguments& arguments, const Both<TraceSour
   return commands;
 }
 
-void set_up(Rerunner& rerunner, const Arguments& arguments) {
-  if (common_manifest_value(rerunner.traces[0]->run(), "option.samples") !=
-      common_manifest_value(rerunner.traces[1]->run(), "option.samples")) {
+void set_up(Rerunner& rerunner, const Result& recorded, const Arguments& arguments) {
+  if (recorded.correspondence.is_joined || recorded.by_samples) {
     throw std::runtime_error(
-        "runs with different batch sizes cannot be given each other's tensors");
+        "prove gives B whole tensors of A, and these runs have none in common: they work in other "
+        "batches or on other ranks. Try two runs that differ only in the suspected change");
+  }
+  if (recorded.correspondence.gradient_scale != 1) {
+    throw std::runtime_error(
+        "prove cannot give B the gradients of A, because only one of them scales its loss: give "
+        "both the same loss scale");
   }
   rerunner.folder = choose_proof_folder(arguments);
   rerunner.commands = approved_commands(arguments, rerunner.traces);
@@ -130,12 +135,12 @@ int run_prove(const Arguments& arguments) {
   const auto b = collect_and_open(arguments.operands[1]);
   refuse_outdated(arguments.operands);
   rerunner.traces = {a.get(), b.get()};
+  Result result = compare(*a, *b, {.threads = std::thread::hardware_concurrency()});
   if (arguments.has("lockstep")) {
-    set_up(rerunner, arguments);
-    return print_proof(run_in_lockstep(rerunner), arguments);
+    set_up(rerunner, result, arguments);
+    return print_proof(run_in_lockstep(rerunner, result), arguments);
   }
 
-  Result result = compare(*a, *b, {.threads = std::thread::hardware_concurrency()});
   if (result.findings.empty() && !arguments.has("finding")) {
     notify("there is no finding to prove; --lockstep looks for faults too small for diff");
     return print_proof(result, arguments);
@@ -144,7 +149,7 @@ int run_prove(const Arguments& arguments) {
     throw std::invalid_argument(
         fmt::format("there is no finding {}: diff lists {}", number, result.findings.size()));
   }
-  set_up(rerunner, arguments);
+  set_up(rerunner, result, arguments);
   const bool repeats = prove(rerunner, result, number - 1);
   const int status = print_proof(result, arguments);
   return repeats ? status : kExitError;

@@ -112,8 +112,7 @@ class LockstepDistances final : public DistanceSource {
 
 }  // namespace
 
-Result run_in_lockstep(Rerunner& rerunner) {
-  const Result recorded = compare(*rerunner.traces[0], *rerunner.traces[1]);
+Result run_in_lockstep(Rerunner& rerunner, const Result& recorded) {
   LockstepPlanner planner(rerunner.steps, recorded.detours);
   compare(*rerunner.traces[0], *rerunner.traces[1],
           {.on_checks = std::bind_front(&LockstepPlanner::read, &planner)});

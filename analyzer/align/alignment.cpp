@@ -12,6 +12,18 @@
 namespace numtrace {
 namespace {
 
+Distance measure_pair(const Tensor& a, const Tensor& b) {
+  // What the program gets to see is no mask, unless it was made from constants alone.
+  const bool masks_count = a.is_result && b.is_result && a.provenance > Provenance::constant;
+  Distance distance = measure(a.numbers(), b.numbers(), masks_count);
+  const auto is_mask_value = [](const Tensor& tensor) {
+    return tensor.provenance == Provenance::constant && !tensor.is_result &&
+           tensor.fingerprint->mask_count == tensor.count;
+  };
+  if (is_mask_value(a) && is_mask_value(b)) distance.absolute = 0;
+  return distance;
+}
+
 class Pairer {
  public:
   explicit Pairer(const Graphs& graphs) : graphs_(graphs), a_(*graphs[0]), b_(*graphs[1]) {
@@ -34,7 +46,7 @@ class Pairer {
     constexpr void (Pairer::*kRules[])() = {
         &Pairer::pair_other_lengths, &Pairer::pair_close_inputs, &Pairer::pair_final_updates,
         &Pairer::pair_close_outputs, &Pairer::pair_end_results,  &Pairer::pair_results_of_one_input,
-        &Pairer::pair_repeats,       &Pairer::pair_by_origin,
+        &Pairer::pair_repeats,       &Pairer::pair_by_origin,    &Pairer::pair_parts_of_products,
     };
     for (const auto rule : kRules) (this->*rule)();
     return std::move(result_);
@@ -43,7 +55,8 @@ class Pairer {
  private:
   [[nodiscard]] bool is_free(size_t side, Index tensor) const {
     return result_.pair_of[side][tensor] == kNone &&
-           graphs_[side]->tensors[tensor].fingerprint != nullptr;
+           graphs_[side]->tensors[tensor].fingerprint != nullptr &&
+           graphs_[side]->tensors[tensor].basis() != Basis::none;
   }
 
   // Most inputs are just the outputs of an earlier pair, whose distance is known.
@@ -52,7 +65,8 @@ class Pairer {
     const Pair* pair =
         writers.size() == 1 && !a_.tensors[a].is_result ? result_.pair(0, writers[0]) : nullptr;
     const auto is_same = [&](const Tensor& input, const Tensor& output) {
-      return input.fingerprint == output.fingerprint && input.dtype == output.dtype;
+      return input.fingerprint == output.fingerprint && input.dtype == output.dtype &&
+             input.basis() == output.basis();
     };
     return pair != nullptr && is_same(a_.tensors[a], a_.tensors[pair->tensor(0)]) &&
                    is_same(b_.tensors[b], b_.tensors[pair->tensor(1)])
@@ -61,15 +75,17 @@ class Pairer {
   }
 
   Index record(Index a, Index b, PairRule rule) {
-    const Both<Term> terms{Term{a}, Term{b}};
     const Pair* written = pair_read_again(a, b);
     result_.pairs.push_back(
-        {terms, written == nullptr ? measure(graphs_, terms) : written->distance, rule});
+        {{a, b},
+         written == nullptr ? measure_pair(a_.tensors[a], b_.tensors[b]) : written->distance,
+         rule});
     return static_cast<Index>(result_.pairs.size() - 1);
   }
 
   void add(Index a, Index b, PairRule rule) {
-    if (is_free(0, a) && is_free(1, b)) {
+    if (is_free(0, a) && is_free(1, b) &&
+        can_compare(a_.tensors[a].numbers(), b_.tensors[b].numbers())) {
       result_.pair_of[0][a] = result_.pair_of[1][b] = record(a, b, rule);
     }
   }
@@ -81,9 +97,24 @@ class Pairer {
     }
   }
 
+  // Autograd adds up a tensor's gradients as they arrive, and a cast in one run groups them
+  // otherwise.
+  [[nodiscard]] bool is_regrouped(size_t side, const Node& node) const {
+    const Graph& graph = *graphs_[side];
+    const auto adds_gradients = [](const Node& it) {
+      return it.family() == Family::add && it.op->phase == Phase::backward && it.input_count == 2;
+    };
+    return adds_gradients(node) && std::ranges::any_of(graph.inputs(node), [&](Index input) {
+             const Index writer = writer_node(graph, input);
+             return writer != kNone && adds_gradients(graph.nodes[writer]) &&
+                    result_.partners[side][writer] == kNone;
+           });
+  }
+
   void pair_operands_of(const Node& a, const Node& b) {
     const bool swapped = operands_swapped(graphs_, a, b);
-    for (size_t i = 0; i < std::min(a.input_count, b.input_count); ++i) {
+    const bool has_other_terms = is_regrouped(0, a) || is_regrouped(1, b);
+    for (size_t i = 0; !has_other_terms && i < std::min(a.input_count, b.input_count); ++i) {
       const Index x = a_.inputs(a)[i];
       const Index y = b_.inputs(b)[swapped ? 1 - i : i];
       if (a_.tensors[x].count == b_.tensors[y].count) add(x, y, PairRule::operand);
@@ -145,19 +176,39 @@ class Pairer {
     return found;
   }
 
-  void pair_close_inputs() { pair_by_closeness(/*outputs=*/false); }
-  void pair_close_outputs() { pair_by_closeness(/*outputs=*/true); }
+  void pair_close_inputs() {
+    pair_by_closeness({loose(0, false), loose(1, false)}, /*outputs=*/false);
+  }
+  void pair_close_outputs() {
+    pair_by_closeness({loose(0, true), loose(1, true)}, /*outputs=*/true);
+  }
 
-  void pair_by_closeness(bool outputs) {
+  // A fused projection has no counterpart, but the parts of it that later operators read have.
+  void pair_parts_of_products() {
+    Both<std::vector<Index>> parts;
+    for (size_t side = 0; side < 2; ++side) {
+      const Graph& graph = *graphs_[side];
+      for (Index input = 0; input < graph.tensors.size(); ++input) {
+        const auto writers = graph.writers(input);
+        if (writers.size() == 1 && is_free(side, input) && is_free(side, writers[0]) &&
+            graph.node_of(writers[0]).has(kMultipliesMatrices) && graph.is_forward(input) &&
+            result_.partners[side][graph.tensors[writers[0]].node] == kNone)
+          parts[side].push_back(input);
+      }
+    }
+    pair_by_closeness(parts, /*outputs=*/false);
+  }
+
+  void pair_by_closeness(const Both<std::vector<Index>>& tensors, bool outputs) {
     constexpr size_t kOffersEach = 4;
     // A weight halfway through its update is close to the weight, and is not the same thing.
     const NeighbourIndex::GroupOf is_update = [](const Node& node) -> uint64_t {
       return node.op->phase == Phase::optimizer ? 1 : 0;
     };
-    const NeighbourIndex index(b_, loose(1, outputs), outputs ? is_update : nullptr);
+    const NeighbourIndex index(b_, tensors[1], outputs ? is_update : nullptr);
     // Of equally close ones the last is the result, and earlier ones are on the way to it.
     std::vector<std::tuple<double, bool, size_t, Index, Index>> offers;
-    for (const Index a : loose(0, outputs)) {
+    for (const Index a : tensors[0]) {
       const std::vector<Neighbour> near = index.near(a_, a);
       for (size_t rank = 0; rank < std::min(near.size(), kOffersEach); ++rank) {
         const Index b = near[rank].tensor;

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "analyzer/align/node_matches.h"
-#include "analyzer/align/term.h"
 
 namespace numtrace {
 
@@ -20,13 +19,13 @@ enum class PairRule : uint8_t {
   repeat,  // One run computes or reads once more what the other has already.
 };
 
-// Two things, one of each run, that should hold the same numbers.
+// Two tensors, one of each run, that should hold the same numbers.
 struct Pair {
-  Both<Term> terms;
+  Both<Index> tensors;
   Distance distance;
   PairRule rule = PairRule::operand;
 
-  [[nodiscard]] Index tensor(size_t side) const { return terms[side].tensor; }
+  [[nodiscard]] Index tensor(size_t side) const { return tensors[side]; }
   [[nodiscard]] bool is_firm() const { return rule < PairRule::close; }
 };
 

@@ -21,11 +21,17 @@ double closeness_tolerance(DType a, DType b, uint64_t count) {
                     tolerance::kClose);
 }
 
+bool has_sketch(const Tensor& tensor) {
+  return tensor.fingerprint != nullptr && tensor.basis() < Basis::totals;
+}
+
 }  // namespace
 
 bool are_close(const Tensor& a, const Tensor& b) {
-  return a.fingerprint != nullptr && b.fingerprint != nullptr && a.count == b.count &&
-         measure(a.numbers(), b.numbers()).within(closeness_tolerance(a.dtype, b.dtype, a.count));
+  if (a.fingerprint == nullptr || b.fingerprint == nullptr || a.count != b.count) return false;
+  // Totals are only a few numbers.
+  const uint64_t numbers = std::max(a.basis(), b.basis()) == Basis::totals ? 1 : a.count;
+  return measure(a.numbers(), b.numbers()).within(closeness_tolerance(a.dtype, b.dtype, numbers));
 }
 
 bool is_distinctive(const Tensor& tensor) {
@@ -61,14 +67,14 @@ NeighbourIndex::NeighbourIndex(const Graph& graph, const std::vector<Index>& mem
                                GroupOf group_of)
     : graph_(graph), group_of_(group_of) {
   for (const Index member : members) {
-    if (graph.tensors[member].fingerprint != nullptr) entries_.push_back(entry_for(graph, member));
+    if (has_sketch(graph.tensors[member])) entries_.push_back(entry_for(graph, member));
   }
   std::sort(entries_.begin(), entries_.end(), before);
 }
 
 std::vector<Neighbour> NeighbourIndex::near(const Graph& other, Index tensor) const {
   const Tensor& sought = other.tensors[tensor];
-  if (sought.fingerprint == nullptr || entries_.empty()) return {};
+  if (!has_sketch(sought) || entries_.empty()) return {};
   const Entry key = entry_for(other, tensor);
   const ptrdiff_t middle =
       std::lower_bound(entries_.begin(), entries_.end(), key, before) - entries_.begin();

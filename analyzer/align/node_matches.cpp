@@ -14,8 +14,8 @@ void weigh_input(const Graphs& graphs, const NodeMatches& matches, Index a, Inde
   const Index from_b = writer_node(*graphs[1], b);
   const bool both_written = from_a != kNone && from_b != kNone;
   // A workspace has a size of its own in each version.
-  const bool same_size =
-      (x.fingerprint == nullptr && y.fingerprint == nullptr) || x.count == y.count;
+  const bool same_size = (x.fingerprint == nullptr && y.fingerprint == nullptr) ||
+                         x.count == y.count || x.basis() == Basis::none || y.basis() == Basis::none;
   const bool same_flow = same_size && both_written && matches.partners[0][from_a] == from_b;
   evidence.same_sizes &= same_size;
   if (same_flow || are_close(x, y)) {

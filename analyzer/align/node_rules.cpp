@@ -21,7 +21,8 @@ uint64_t structure_key(const Graph& graph, const Node& node, Likeness likeness) 
   key = combine_keys(key, 2 * node.input_count + (node.has(kPerTensor) ? 1 : 0));
   if (likeness == Likeness::same_line) key = combine_keys(key, graph.words.line_key(op.scope));
   if (likeness != Likeness::any_size && node.output_count > 0) {
-    key = combine_keys(key, graph.tensors[graph.outputs(node)[0]].count);
+    const Tensor& output = graph.tensors[graph.outputs(node)[0]];
+    key = combine_keys(key, output.basis() == Basis::none ? 0 : output.count);
   }
   return key;
 }
@@ -172,7 +173,10 @@ class NodeMatcher {
   [[nodiscard]] uint32_t score(const Node& a, const Node& b, bool all_must_agree) const {
     if (!same_operation(a, b)) return 0;
     const Evidence is = weigh(graphs_, matches, a, b);
-    const bool enough = all_must_agree ? is.all_agree && is.outputs_close
+    // Two implementations build their tables in other places, from the same numbers.
+    const bool builds_table = a.op->phase == Phase::setup && !a.is_racing && !b.is_racing &&
+                              !a.has(kEveryday) && (a.op->flags & kOpRandom) == 0;
+    const bool enough = all_must_agree ? is.all_agree && (is.outputs_close || builds_table)
                                        : a.has(kMultipliesMatrices) && is.distinctive > 0 &&
                                              is_plausible(is) && !a.is_racing && !b.is_racing;
     const bool same_module = a_.words.module_key(a.op->scope) == b_.words.module_key(b.op->scope);
@@ -266,7 +270,7 @@ NodeMatches match_nodes(const Graphs& graphs) {
     if (!matcher.is_done()) (matcher.*rule)();
   }
   matcher.drop_better_explained();
-  matcher.mark_resized();
+  if (!graphs[0]->is_joined()) matcher.mark_resized();
   return std::move(matcher.matches);
 }
 

@@ -104,7 +104,7 @@ void Attribution::note_sent(const Checks& checks, size_t side) {
     const Node& node = graph.nodes[index];
     Sent& sent = sent_[{side, graph.words.key(node.op->group), node.op->sequence}];
     sent.error += error;
-    sent.senders = 1;
+    sent.senders = graph.count_of(*node.op);
     sent.has_other_data |= std::ranges::any_of(graph.inputs(node), [&](Index input) {
       return spreads_[side].taint(input).has(Condition::reach_model);
     });

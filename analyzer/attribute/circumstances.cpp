@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "analyzer/row_distance.h"
+
 namespace numtrace {
 namespace {
 
@@ -35,13 +37,40 @@ std::string describe_launches(const Graph& graph, const Node& node) {
 // The gap between the best two candidates in one row, which the recorder notes for choices.
 std::string choice_margin(const Graph& graph, Index choice, size_t row) {
   for (const Index output : graph.outputs(graph.node_of(choice))) {
-    const Fingerprint* best = graph.tensors[output].fingerprint;
-    if (graph.words.text(graph.value(output).name) == "top_two" && best != nullptr &&
-        best->is_whole() && 2 * row + 1 < best->count) {
-      return fmt::format("{:.3g}", std::abs(best->sketch[2 * row] - best->sketch[2 * row + 1]));
-    }
+    if (graph.words.text(graph.value(output).name) != "top_two" ||
+        graph.tensors[output].fingerprint == nullptr)
+      continue;
+    // A row of two numbers has them as its first two projections.
+    const std::vector<RowSignature> best = graph.rows(output);
+    if (row < best.size() && best[row].norm >= 0)
+      return fmt::format("{:.3g}", std::abs(best[row].projections[0] - best[row].projections[1]));
   }
   return {};
+}
+
+std::vector<Difference> describe_tokens(const Graphs& graphs, const Both<Index>& tensors) {
+  const Joint& a = *graphs[0]->tensors[tensors[0]].joint;
+  const Joint& b = *graphs[1]->tensors[tensors[1]].joint;
+  std::map<std::tuple<uint32_t, uint32_t>, size_t> flips;
+  for (size_t token = 0; token < a.tokens.size(); ++token) {
+    const TokenPlace& place = (*a.places)[token];
+    if (a.tokens[token].norm >= 0 && b.tokens[token].norm >= 0 &&
+        squared_gap(a.tokens[token], b.tokens[token]) > 0)
+      flips.try_emplace({place.sequence, place.position}, token);
+  }
+  std::vector<Difference> found;
+  for (const auto& [place, token] : flips) {
+    const auto [sequence, position] = place;
+    found.push_back({a.is_next_token
+                         ? fmt::format("choice of token {} in sequence {}", position + 1, sequence)
+                         : fmt::format("choice for token {} in sequence {}", position, sequence),
+                     fmt::format("{}", a.tokens[token].projections[0]),
+                     fmt::format("{}", b.tokens[token].projections[0])});
+    const std::string margin = choice_margin(*graphs[0], tensors[0], token);
+    if (!margin.empty())
+      found.push_back({"margin", margin, choice_margin(*graphs[1], tensors[1], token)});
+  }
+  return found;
 }
 
 }  // namespace
@@ -61,7 +90,8 @@ std::vector<Difference> circumstance_differences(const Graphs& graphs, const Nod
     const Index y = right.inputs(b)[i];
     const std::string& name = left.words.text(left.value(x).name);
     // Another batch size is no news once only the common samples are compared.
-    if (left.tensors[x].count == right.tensors[y].count && elements(left, x) != elements(right, y))
+    if (left.is_joined() || (left.tensors[x].count == right.tensors[y].count &&
+                             elements(left, x) != elements(right, y)))
       return found;
     const size_t before = found.size();
     note_difference(found, name, describe_tensor(left, x), describe_tensor(right, y));
@@ -98,6 +128,8 @@ Difference describe_nonfinite(const Fingerprint& a, const Fingerprint& b) {
 std::vector<Difference> describe_choice(const Graphs& graphs, const Both<Index>& tensors) {
   const Fingerprint& a = *graphs[0]->tensors[tensors[0]].fingerprint;
   const Fingerprint& b = *graphs[1]->tensors[tensors[1]].fingerprint;
+  if (graphs[0]->tensors[tensors[0]].basis() == Basis::tokens)
+    return describe_tokens(graphs, tensors);
   std::vector<Difference> found;
   for (size_t i = 0; a.is_whole() && i < a.count && found.empty(); ++i) {
     if (a.sketch[i] == b.sketch[i]) continue;

@@ -29,9 +29,10 @@ Index CoverageCounter::listing_for(UncomparedOp entry) {
 
 void CoverageCounter::add_window(const Checks& checks) {
   const Graph& graph = *checks.graphs[side_];
-  totals_.ops += graph.window.ops.size();
-  totals_.work_ops += std::ranges::count_if(
-      graph.window.ops, [](const Operator& op) { return op.phase != Phase::setup; });
+  for (const Operator& op : graph.window.ops) {
+    totals_.ops += graph.count_of(op);
+    if (op.phase != Phase::setup) totals_.work_ops += graph.count_of(op);
+  }
   for (Index node = 0; node < graph.nodes.size(); ++node) add_node(checks, node);
   add_kernel_outputs(checks);
 }
@@ -62,8 +63,8 @@ void CoverageCounter::add_node(const Checks& checks, Index index) {
     entry.why = WhyUncompared::not_read;
     if (!shown.empty()) entry.detail = graph.words.text(graph.value(shown[0]).reason);
   }
-  open_.push_back(
-      {graph.id(*node.op), token, listing_for(std::move(entry)), node.op->phase == Phase::setup});
+  open_.push_back({graph.id(*node.op), token, listing_for(std::move(entry)),
+                   graph.count_of(*node.op), node.op->phase == Phase::setup});
 }
 
 // An output counts only if it was itself compared: as written, or as the next operator read it.
@@ -112,10 +113,10 @@ Coverage CoverageCounter::finish() const {
       if (unpaired_.confirmed_by(node->token) == kNone && is_worse) worst = &entry;
     }
     if (worst == nullptr) continue;
-    ++worst->count;
-    ++(coverage.*heading_of(worst->why));
-    --coverage.compared;
-    if (!first.is_setup) --coverage.work_compared;
+    worst->count += first.count;
+    coverage.*heading_of(worst->why) += first.count;
+    coverage.compared -= first.count;
+    if (!first.is_setup) coverage.work_compared -= first.count;
   }
   std::erase_if(coverage.uncompared, [](const UncomparedOp& entry) { return entry.count == 0; });
   return coverage;

@@ -24,6 +24,7 @@ class CoverageCounter {
     OpId op;
     Index token;
     Index listing;
+    uint32_t count;
     bool is_setup;
   };
 

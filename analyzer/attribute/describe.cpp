@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/attribute/circumstances.h"
+#include "analyzer/attribute/pattern.h"
 #include "analyzer/judge/arguments.h"
 
 namespace numtrace {
@@ -174,6 +175,8 @@ Finding describe_failure(const Checks& checks, const Check& check, Region region
     finding.sides[side].sites = sites_holding(*graphs[side], check.tensor(side));
   }
   finding.differences = std::move(differences);
+  finding.pattern = pattern_of(checks, check);
+  finding.place.step = step_of_first_wrong_token(checks, check).value_or(finding.place.step);
   const Tensor& tensor = checks.tensor(check, 0);
   finding.changed = static_cast<uint64_t>(std::min(check.measured.changed, double(tensor.count)));
   if (tensor.dtype == DType::bytes) {

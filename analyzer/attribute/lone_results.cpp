@@ -10,10 +10,6 @@
 namespace numtrace {
 namespace {
 
-bool is_compiled(const Operator& op) {
-  return op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
-}
-
 bool has_counterpart(const Checks& checks, size_t side, const Tensor& tensor) {
   return checks.alignment.partners[side][tensor.node] != kNone ||
          checks.alignment.resized[side][tensor.node] != kNone;
@@ -55,7 +51,8 @@ bool LoneResults::matters(const Checks& checks, size_t side, Index index) const 
   const Node& node = graph.node_of(index);
   // A yes or no only steers the program, and what it then does is compared.
   const bool is_test = tensor.dtype == DType::boolean && tensor.count == 1;
-  const bool is_set_aside = setting_.by_samples && tensor.fingerprint == nullptr;
+  const bool is_set_aside = (setting_.by_samples && tensor.fingerprint == nullptr) ||
+                            (tensor.joint != nullptr && tensor.joint->is_of_other_data);
   // What a collective is given is compared, and its result is not read until it is used.
   const bool is_in_transit =
       node.op->kind == OpKind::collective && has_counterpart(checks, side, tensor);
@@ -66,8 +63,8 @@ bool LoneResults::matters(const Checks& checks, size_t side, Index index) const 
   const bool is_computed = unpaired_[side].token_of_computation(index) != kNone;
   if (tensor.is_kept && tensor.is_parameter) return true;
   if (tensor.provenance == Provenance::model) {
-    const bool is_other_part =
-        !tensor.is_output && has_counterpart(checks, side, tensor) && tensor.fingerprint != nullptr;
+    const bool is_other_part = !tensor.is_output && has_counterpart(checks, side, tensor) &&
+                               tensor.fingerprint != nullptr && tensor.basis() != Basis::none;
     return is_computed || is_written || is_other_part;
   }
   // Masks, counters, logged times, prefetched batches and initial weights are no results.
@@ -153,7 +150,7 @@ void LoneResults::add(const Checks& checks, size_t side, Index index) {
     last_lone_update_[side] = node.op->step;
     return;
   }
-  if (tensor.is_output || !has_counterpart(checks, side, tensor)) {
+  if (tensor.is_output || !has_counterpart(checks, side, tensor) || tensor.basis() == Basis::none) {
     occurrence.token = unpaired_[side].token_of_computation(index);
   }
   if (!tensor.is_output) return;

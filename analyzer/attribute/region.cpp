@@ -83,7 +83,10 @@ std::vector<Work> RegionFinder::walk_back(const Checks& checks, size_t side, Ind
   for (size_t next = 0; next < tensors.size(); ++next) {
     const Index tensor = tensors[next];
     if (tensor != start && checks.at(side, tensor) != nullptr) continue;
-    if (graph.tensors[tensor].is_output) {
+    // Runs in other pieces count their positions and build their masks in many steps of their own.
+    const Tensor& facts = graph.tensors[tensor];
+    if (facts.basis() == Basis::none && !is_floating(facts.dtype)) continue;
+    if (facts.is_output) {
       Work work = Work::of(graph, tensor);
       work.token = unpaired_[side].token_of_tensor(tensor);
       if (take(work)) std::ranges::copy(graph.sources(tensor), std::back_inserter(tensors));

@@ -190,6 +190,7 @@ bool Spread::is_result(const Checks& checks, Index index, const Check* check) co
   const Graph& graph = *checks.graphs[side_];
   const Tensor& tensor = graph.tensors[index];
   if (!tensor.is_output) return tensor.is_result;
+  if (tensor.joint != nullptr && tensor.joint->is_next_token) return true;
   const Tensor& other = check == nullptr ? tensor : checks.tensor(*check, 1 - side_);
   const bool is_moved = graph.node_of(index).family() == Family::move;
   // Copies also fill caches and buckets, whose layout is each run's own affair.

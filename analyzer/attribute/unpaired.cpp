@@ -1,5 +1,8 @@
 #include "analyzer/attribute/unpaired.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace numtrace {
 
 void UnpairedWork::follow(const Checks& checks) {
@@ -17,7 +20,29 @@ void UnpairedWork::follow(const Checks& checks) {
       lineage_.mark(source.token, graph.window.first_value + tensor);
     });
   });
+  if (graph.is_joined()) confirm_through_next_calls(checks);
   flow_.end();
+}
+
+// Tokens, masks and caches that a call leaves for the next are confirmed by what that makes of
+// them.
+void UnpairedWork::confirm_through_next_calls(const Checks& checks) {
+  const Graph& graph = *checks.graphs[side_];
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (Index tensor = 0; tensor < graph.tensors.size(); ++tensor) {
+      const Joint* joint = graph.tensors[tensor].joint;
+      const Index token = flow_[tensor].token;
+      if (joint == nullptr || token == kNone || lineage_.is_marked(token)) continue;
+      const Index reader = joint->next_reader - graph.window.first_value;
+      if (reader >= tensor) continue;
+      const auto is_confirmed = [&](Index output) {
+        return is_compared(checks, side_, output) || lineage_.is_marked(flow_[output].token);
+      };
+      if (std::ranges::none_of(graph.outputs(graph.node_of(reader)), is_confirmed)) continue;
+      lineage_.mark(token, graph.window.first_value + reader);
+      has_grown = true;
+    }
+  }
 }
 
 UnpairedWork::Trail UnpairedWork::trail_to(const Graph& graph, Index tensor) {
@@ -36,7 +61,10 @@ UnpairedWork::Trail UnpairedWork::trail_to(const Graph& graph, Index tensor) {
   if (!is_output) return trail;
   if (own == kNone) own = lineage_.add(is_fused ? kNone : trail.token);
   trail.token = is_fused ? lineage_.add(lineage_.unite(own, trail.token)) : own;
-  if (!node.has(kCopies) && node.family() != Family::entry) trail.computation = trail.token;
+  // Runs in other pieces collect their results in other ways.
+  const bool collects = graph.is_joined() && node.family() == Family::move && !node.has(kReduces);
+  if (!node.has(kCopies) && !collects && node.family() != Family::entry)
+    trail.computation = trail.token;
   return trail;
 }
 

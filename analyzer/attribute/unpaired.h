@@ -42,6 +42,7 @@ class UnpairedWork {
   };
 
   Trail trail_to(const Graph& graph, Index tensor);
+  void confirm_through_next_calls(const Checks& checks);
 
   size_t side_;
   Lineage lineage_;

@@ -164,6 +164,7 @@ Result gather_results(const Both<const Run*>& runs, std::vector<UnitResult>& uni
                          run.processes.empty() ? 0 : stated_samples(run.processes[0])};
   }
   result.by_samples = std::ranges::any_of(units, &UnitResult::by_samples);
+  if (!units.empty()) result.correspondence = units[0].correspondence;
   collect_findings(units, result);
   collect_totals(units, result);
   result.manifest_differences = manifest_differences(runs);

@@ -47,8 +47,9 @@ void doubt_sizes(const std::vector<UnitResult>& units, Result& result) {
 void doubt_lone_results(const std::vector<UnitResult>& units, size_t side, Result& result) {
   for (const UnitResult& unit : units) {
     const std::optional<doubt::LoneResult>& lone = unit.lone_results[side];
-    if (!lone) continue;
     const uint32_t extra = unit.first_extra_step[side];
+    // A joined run leaves its lone steps out, so their results are not seen.
+    if (!lone && (extra == kNone || !unit.correspondence.is_joined)) continue;
     result.doubts.push_back(extra == kNone ? Doubt(*lone) : doubt::ExtraStep{side, extra});
     return;
   }
@@ -118,6 +119,10 @@ void add_doubts(const Both<const Run*>& runs, const std::vector<UnitResult>& uni
   for (size_t side = 0; side < 2; ++side) doubt_coverage(side, min_coverage, result);
   if (!has_parted || result.findings[0].kind == FindingKind::amplified) doubt_blindness(result);
   if (has_parted) return;
+  if (!result.correspondence.partings.empty())
+    result.doubts.emplace_back(doubt::SequencesPart{result.correspondence.partings[0]});
+  if (std::ranges::any_of(units, &UnitResult::lacks_rows))
+    result.doubts.emplace_back(doubt::NoRows{});
   add_first(units, &UnitResult::unjudged, result.doubts);
   add_first(units, &UnitResult::magnified, result.doubts);
   add_first(units, &UnitResult::last_update, result.remarks);

@@ -23,16 +23,9 @@ std::optional<Resize> first_resize(const Checks& checks) {
     const Both<Index> outputs{a.outputs(a.nodes[index])[0], b.outputs(b.nodes[other])[0]};
     // Pickled objects are as long as the host names and paths in them.
     if (a.tensors[outputs[0]].dtype == DType::uint8 && a.sizes(outputs[0]).size() == 1) continue;
-    Resize resize{.op = a.words.text(a.nodes[index].op->name),
+    return Resize{.op = a.words.text(a.nodes[index].op->name),
                   .results = {describe_tensor(a, outputs[0]), describe_tensor(b, outputs[1])},
                   .position = a.id(*a.nodes[index].op)};
-    const auto left = a.sizes(outputs[0]);
-    const auto right = b.sizes(outputs[1]);
-    const auto [x, y] = std::ranges::mismatch(left, right);
-    if (x != left.end() && y != right.end() && std::equal(x + 1, left.end(), y + 1, right.end())) {
-      resize.samples = {*x, *y};
-    }
-    return resize;
   }
   return std::nullopt;
 }
@@ -109,7 +102,7 @@ void tally_window(const Checks& checks, std::span<const Standing> standings, con
                   UnitResult& result) {
   for (size_t side = 0; side < 2; ++side) {
     for (const Operator& op : checks.graphs[side]->window.ops) {
-      result.modes[side].compiled |= op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
+      result.modes[side].compiled |= is_compiled(op);
       result.modes[side].replayed_graphs |= op.graph_replay != kNone;
     }
   }

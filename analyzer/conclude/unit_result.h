@@ -39,6 +39,8 @@ struct UnitResult {
   std::optional<remark::SetAside> set_aside;
   std::optional<remark::HarmlessFlip> harmless_flip;
 
+  Correspondence correspondence;
+  bool lacks_rows = false;
   bool by_samples = false;  // The batch sizes differ, and both were stated.
   bool bits_differ = false;
   Both<Modes> modes;

@@ -1,6 +1,7 @@
 #include "analyzer/correspond/outline.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzer/keys.h"
 #include "analyzer/operators.h"
@@ -22,6 +23,20 @@ std::vector<StepOutline> outline_steps(const Process& process) {
     calls_before = segment.root_calls;
   }
   return steps;
+}
+
+std::vector<OpRange> root_calls(const Process& process, OpId from, size_t most) {
+  std::vector<OpRange> calls;
+  uint32_t calls_before = 0;
+  for (const Segment& segment : process.segments) {
+    if (std::exchange(calls_before, segment.root_calls) == segment.root_calls ||
+        segment.first_op < from)
+      continue;
+    if (!calls.empty()) calls.back().end = segment.first_op;
+    if (calls.size() == most) break;
+    calls.push_back({segment.first_op, process.op_count});
+  }
+  return calls;
 }
 
 uint64_t data_key(TraceSource& trace, size_t process, OpRange ops) {

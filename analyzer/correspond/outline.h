@@ -25,6 +25,9 @@ struct StepOutline {
 
 std::vector<StepOutline> outline_steps(const Process& process);
 
+// The operators of each call of an outermost module that begins at `from` or later, up to `most`.
+std::vector<OpRange> root_calls(const Process& process, OpId from, size_t most);
+
 // Stands for the data that the operators of a range begin with. Rounding seldom changes it, and it
 // is 0 if they begin with none.
 uint64_t data_key(TraceSource& trace, size_t process, OpRange ops);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
+#include "analyzer/correspond/warm_up.h"
 #include "analyzer/sequence.h"
 
 namespace numtrace {
@@ -114,6 +116,21 @@ Matches match_by_data(const Sources& sources, const Both<size_t>& processes,
   return match_by_keys(std::move(keys));
 }
 
+// Setup becomes a round of its own, and the steps begin after any warm-up.
+void skip_warm_ups(const Both<WarmUp>& warm_ups, Both<std::vector<StepOutline>>& steps,
+                   Schedule& schedule) {
+  Round& setup = schedule.rounds.emplace_back();
+  for (size_t side = 0; side < 2; ++side) {
+    const OpRange& skipped = warm_ups[side].ops;
+    setup.ops[side] = {0, skipped.begin};
+    std::erase_if(steps[side],
+                  [&](const StepOutline& step) { return step.ops.end <= skipped.end; });
+    steps[side][0].ops.begin = steps[side][0].first_call = skipped.end;
+    schedule.warm_up_ops[side] = skipped.size();
+    schedule.correspondence.sides[side].warm_up_calls = warm_ups[side].calls;
+  }
+}
+
 void extend(OpRange& range, const OpRange& next) {
   range = {range.size() == 0 ? next.begin : range.begin, next.end};
 }
@@ -147,9 +164,13 @@ Schedule plan_rounds(const Sources& sources, const Both<size_t>& processes) {
     steps[side] = outline_steps(process);
     narrowed[side] = has_gap(process, GapKind::unselected);
   }
-  // --steps names steps by number. And reading each step's data costs nearly a pass over the trace.
-  const bool by_number = narrowed[0] || narrowed[1] || steps[0].size() == steps[1].size();
   Schedule schedule;
+  const Both<WarmUp> warm_ups = find_warm_ups(sources, processes);
+  if (warm_ups[0].calls + warm_ups[1].calls > 0) skip_warm_ups(warm_ups, steps, schedule);
+  // --steps names steps by number. And reading each step's data costs nearly a pass over the trace.
+  const bool by_number =
+      narrowed[0] || narrowed[1] || (steps[0].size() == steps[1].size() && schedule.rounds.empty());
+  bool has_common_call = false;
   bool unrecorded = false;
   bool after_extra = false;
   uint32_t next_step = 0;
@@ -161,6 +182,10 @@ Schedule plan_rounds(const Sources& sources, const Both<size_t>& processes) {
     if (is_extra && narrowed[1 - present]) {
       schedule.unselected_ops[present] += step.ops.size();
       continue;
+    }
+    if (!is_extra && step.first_call != kNone && !std::exchange(has_common_call, true)) {
+      for (size_t side = 0; side < 2; ++side)
+        schedule.correspondence.sides[side].first_step = steps[side][match[side]].step;
     }
     const bool skips_steps = (narrowed[0] || narrowed[1]) && step.step > next_step;
     unrecorded |= skips_steps;

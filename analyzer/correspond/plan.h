@@ -7,6 +7,7 @@
 
 #include "analyzer/both.h"
 #include "analyzer/correspond/outline.h"
+#include "analyzer/correspondence.h"
 
 namespace numtrace {
 
@@ -32,6 +33,8 @@ struct Schedule {
   std::vector<Round> rounds;
   Both<uint64_t> unselected_ops{};  // In steps that the other run was told not to record.
   Both<uint32_t> first_extra_step{kNone, kNone};  // In which only this run called its model.
+  Both<uint64_t> warm_up_ops{};
+  Correspondence correspondence;
 };
 
 std::vector<Unit> plan_units(const Sources& sources);

@@ -57,6 +57,8 @@ class GraphBuilder {
     const Value& row = graph_.value(index);
     Tensor& tensor = tensors_[index];
     tensor.dtype = graph_.layout(index).dtype;
+    if (graph_.is_joined())
+      tensor.joint = graph_.joints_->of_values[window_.first_value + index].get();
     tensor.is_output = row.role == Role::output;
     tensor.is_read = history_.readers_left[window_.first_value + index] > 0;
     if (row.status == Status::read) {
@@ -277,6 +279,7 @@ class GraphBuilder {
           found, earlier == history_.unread.end() ? Provenance::data : earlier->second.provenance);
     }
     if (!tensor.is_output) return found;
+    if (node.has(kSteersScale) && tensor.count == 1) return Provenance::constant;
     if (found > Provenance::constant && graph_.is_model_work(node)) return Provenance::model;
     const bool draws = (node.op->flags & kOpRandom) != 0 && is_floating(tensor.dtype);
     return draws ? std::max(found, Provenance::drawn) : found;
@@ -301,6 +304,7 @@ class GraphBuilder {
   [[nodiscard]] bool is_result(const Node& node, Index index) const {
     const Tensor& tensor = tensors_[index];
     if (!tensor.is_output) return node.output_count == 0;
+    if (tensor.joint != nullptr && tensor.joint->is_next_token) return true;
     if (tensor.is_read || tensor.is_side_output || tensor.feeds_own_kernel) return false;
     const auto holds_the_same = [&](Index input) {
       return tensor.fingerprint != nullptr && tensors_[input].fingerprint == tensor.fingerprint &&
@@ -373,8 +377,8 @@ class GraphBuilder {
 };
 
 Graph::Graph(const Vocabulary& vocabulary, Window rows, std::span<const OpId> round_starts,
-             History& history)
-    : words(vocabulary), window(std::move(rows)) {
+             History& history, const Joints* joints)
+    : words(vocabulary), window(std::move(rows)), joints_(joints) {
   GraphBuilder(*this, history).build(round_starts);
 }
 

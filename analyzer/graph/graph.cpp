@@ -3,7 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analyzer/row_distance.h"
+
 namespace numtrace {
+namespace {
+
+void scale_rows(std::vector<RowSignature>& rows, float factor) {
+  for (RowSignature& row : rows) {
+    row.norm *= factor;
+    for (float& projection : row.projections) projection *= factor;
+  }
+}
+
+}  // namespace
 
 std::span<const Index> Graph::sources(Index output) const {
   const Node& node = node_of(output);
@@ -16,6 +28,58 @@ std::vector<Origin> Graph::origins(Index output) const {
   const Operator& op = *node_of(output).op;
   if (op.kind != OpKind::fused) return {Origin{op.name, op.scope}};
   return words.origins(value(output).origin);
+}
+
+void Graph::rescale(Index tensor, double factor) {
+  Tensor& facts = tensors[tensor];
+  Fingerprint& scaled = rescaled_.emplace_back(*facts.fingerprint);
+  scaled.hash = combine_keys(scaled.hash, 1);
+  for (double* number : {&scaled.min, &scaled.max, &scaled.min_magnitude, &scaled.sum})
+    *number *= factor;
+  for (double& projection : scaled.sketch) projection *= factor;
+  scaled.sum_squares *= factor * factor;
+  facts.fingerprint = &scaled;
+  facts.scale = static_cast<float>(factor);
+  if (facts.basis() != Basis::tokens) return;
+  Joint& joint = rescaled_joints_.emplace_back(*facts.joint);
+  scale_rows(joint.tokens, facts.scale);
+  facts.joint = &joint;
+}
+
+uint64_t Graph::width(Index tensor) const {
+  const Tensor& facts = tensors[tensor];
+  if (facts.basis() == Basis::tokens) return facts.count / facts.joint->tokens.size();
+  return sizes(tensor).empty() ? 1 : sizes(tensor).back();
+}
+
+std::vector<RowSignature> Graph::rows(Index tensor) const {
+  const Tensor& facts = tensors[tensor];
+  if (facts.joint != nullptr) return facts.joint->tokens;
+  if (facts.fingerprint->is_whole())
+    return rows_of_whole(*facts.fingerprint, facts.dtype, sizes(tensor));
+  std::vector<RowSignature> found = window.rows(words.process(), value(tensor)).load();
+  if (facts.scale != 1) scale_rows(found, facts.scale);
+  return found;
+}
+
+std::vector<Band> Graph::bands(Index tensor) const {
+  std::vector<Band> found = window.bands(words.process(), value(tensor)).load();
+  for (Band& band : found) band.norm *= tensors[tensor].scale;
+  return found;
+}
+
+float Graph::typical_share(Index tensor) const {
+  if (tensors[tensor].fingerprint->is_whole()) return 1;
+  std::vector<float> norms;
+  for (const RowSignature& row : rows(tensor)) norms.push_back(row.norm);
+  if (norms.empty()) {
+    for (const Band& band : bands(tensor)) norms.push_back(band.norm);
+  }
+  std::erase_if(norms, [](float norm) { return norm < 0 || !std::isnormal(norm); });
+  double squares = 0;
+  for (const double norm : norms) squares += norm * norm;
+  const double share = median(norms) * std::sqrt(static_cast<double>(norms.size()) / squares);
+  return share > 0 && share < 1 ? static_cast<float>(share) : 1;
 }
 
 double Graph::argument(const Node& node, std::string_view name, double otherwise) const {

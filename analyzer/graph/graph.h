@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <span>
 #include <string_view>
 #include <unordered_map>
@@ -25,7 +26,9 @@ enum class Provenance : uint8_t {
 // A value with what the analyzer derives from it. It has the index of its value in the window.
 struct Tensor {
   const Fingerprint* fingerprint = nullptr;  // Null if it was not read.
+  const Joint* joint = nullptr;              // Null unless it was put together from pieces.
   uint64_t count = 0;
+  float scale = 1;  // What its numbers have been multiplied by, to take out a factor of its run.
   Index node = kNone;
   Index first_writer = 0;
   Index first_earlier_writer = 0;
@@ -49,7 +52,8 @@ struct Tensor {
     return !is_output && writer_count == 0 && earlier_writer_count == 0;
   }
   // For a tensor that was read.
-  [[nodiscard]] Fingerprinted numbers() const { return {*fingerprint, dtype}; }
+  [[nodiscard]] Fingerprinted numbers() const { return {*fingerprint, dtype, joint}; }
+  [[nodiscard]] Basis basis() const { return joint == nullptr ? Basis::whole : joint->basis; }
 };
 
 // An operator, or one position of an operator that works on lists tensor by tensor.
@@ -69,6 +73,10 @@ struct Node {
   [[nodiscard]] bool has(Trait trait) const { return traits->has(trait); }
 };
 
+inline bool is_compiled(const Operator& op) {
+  return op.kind == OpKind::fused || (op.flags & kOpCompiled) != 0;
+}
+
 // What a graph must know of its process's other windows.
 struct History {
   std::vector<uint8_t> readers_left;  // Of each value.
@@ -86,7 +94,7 @@ class Graph {
  public:
   // `round_starts` has the first operator of each round. Moves `history` past the window.
   Graph(const Vocabulary& vocabulary, Window rows, std::span<const OpId> round_starts,
-        History& history);
+        History& history, const Joints* joints = nullptr);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -95,6 +103,17 @@ class Graph {
   std::vector<Node> nodes;
   std::vector<Tensor> tensors;
   std::vector<ValueId> last_read;  // Values of earlier windows that no later one reads.
+
+  // Multiplies all that is known of a tensor that was read.
+  void rescale(Index tensor, double factor);
+
+  [[nodiscard]] bool is_joined() const { return joints_ != nullptr; }
+  // How many of the run's operators this one stands for.
+  [[nodiscard]] uint32_t count_of(const Operator& op) const {
+    return is_joined() ? joints_->op_counts[id(op)] : 1;
+  }
+  // The numbers in each of its rows.
+  [[nodiscard]] uint64_t width(Index tensor) const;
 
   [[nodiscard]] std::span<const Index> inputs(const Node& node) const {
     return {operands_.data() + node.first_operand, node.input_count};
@@ -125,6 +144,11 @@ class Graph {
   [[nodiscard]] std::span<const int64_t> sizes(Index tensor) const {
     return words.process().sizes(layout(tensor));
   }
+  // For a tensor that was read. These come from the file, and are empty where it has none.
+  [[nodiscard]] std::vector<RowSignature> rows(Index tensor) const;
+  [[nodiscard]] std::vector<Band> bands(Index tensor) const;
+  // The norm that it would have if all its rows were like the median one, over that which it has.
+  [[nodiscard]] float typical_share(Index tensor) const;
   [[nodiscard]] std::span<const Launch> launches(const Operator& op) const {
     return {window.launches.data() + op.first_launch, op.launch_count};
   }
@@ -167,6 +191,9 @@ class Graph {
  private:
   friend class GraphBuilder;
 
+  const Joints* joints_;
+  std::deque<Fingerprint> rescaled_;
+  std::deque<Joint> rescaled_joints_;
   std::vector<Index> operands_;
   std::vector<Index> writers_;
   std::vector<ValueId> earlier_writers_;

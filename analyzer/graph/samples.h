@@ -7,8 +7,8 @@
 
 namespace numtrace {
 
-// For runs with different batch sizes: gives each batched value the fingerprint of only the
-// samples that both runs have, and sets aside whatever mixes the samples of a batch.
+// For format 1 traces with different batch sizes: gives each batched value the fingerprint of only
+// the samples that both runs have, and sets aside whatever mixes the samples of a batch.
 class CommonSamples {
  public:
   void narrow(const Both<Vocabulary>& words, Both<Window>& windows);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/graph/gradient_scale.h"
 #include "analyzer/sequence.h"
 
 namespace numtrace {
@@ -57,11 +58,12 @@ void truncate(Window& window, uint32_t ops) {
 }  // namespace
 
 Windows::Windows(const Sources& sources, const Both<size_t>& processes, std::vector<Round> rounds,
-                 uint32_t window_ops)
+                 uint32_t window_ops, Both<const Joints*> joints)
     : sources_(sources),
       processes_(processes),
       rounds_(std::move(rounds)),
       window_ops_(std::max(window_ops, 1U)),
+      joints_(joints),
       words_{Vocabulary(sources[0]->run().processes[processes[0]]),
              Vocabulary(sources[1]->run().processes[processes[1]])} {
   for (size_t side = 0; side < 2; ++side) {
@@ -69,7 +71,12 @@ Windows::Windows(const Sources& sources, const Both<size_t>& processes, std::vec
   }
   const Both<uint32_t> samples{stated_samples(words_[0].process()),
                                stated_samples(words_[1].process())};
-  if (samples[0] != samples[1] && samples[0] > 0 && samples[1] > 0) samples_.emplace();
+  // Format 2 has no samples, and is joined by its rows instead. A batch of one needs neither.
+  const auto has_samples = [&](size_t side) {
+    return samples[side] == 1 || (samples[side] > 1 && sources[side]->run().format_version == 1);
+  };
+  if (joints[0] == nullptr && samples[0] != samples[1] && has_samples(0) && has_samples(1))
+    samples_.emplace();
 }
 
 bool Windows::advance() {
@@ -84,9 +91,11 @@ bool Windows::advance() {
       is_long(rounds_[next_round_]) ? take_part_of_round() : take_rounds(round_starts);
   if (samples_) samples_->narrow(words_, rows);
   for (size_t side = 0; side < 2; ++side) {
-    graphs_[side].emplace(words_[side], std::move(rows[side]), round_starts[side],
-                          histories_[side]);
+    graphs_[side].emplace(words_[side], std::move(rows[side]), round_starts[side], histories_[side],
+                          joints_[side]);
   }
+  const double scale = remove_gradient_scale({&*graphs_[0], &*graphs_[1]});
+  if (gradient_scale_ == 1) gradient_scale_ = scale;
   return true;
 }
 

@@ -16,7 +16,7 @@ class Windows {
   // A window takes whole rounds. One of over twice `window_ops` operators is cut at about that
   // many.
   Windows(const Sources& sources, const Both<size_t>& processes, std::vector<Round> rounds,
-          uint32_t window_ops);
+          uint32_t window_ops, Both<const Joints*> joints = {});
 
   // Replaces the graphs with the next ones. False at the end.
   bool advance();
@@ -24,6 +24,8 @@ class Windows {
   [[nodiscard]] Graphs graphs() const { return {&*graphs_[0], &*graphs_[1]}; }
   [[nodiscard]] const Vocabulary& words(size_t side) const { return words_[side]; }
   [[nodiscard]] bool follows_unrecorded() const { return follows_unrecorded_; }
+  // B's gradients over A's, where the first such factor was taken out.
+  [[nodiscard]] double gradient_scale() const { return gradient_scale_; }
   // Whether the batch sizes differ, so that only the samples that both runs have are kept.
   [[nodiscard]] bool by_samples() const { return samples_.has_value(); }
 
@@ -37,6 +39,8 @@ class Windows {
   Both<size_t> processes_;
   std::vector<Round> rounds_;
   uint32_t window_ops_;
+  Both<const Joints*> joints_;
+  double gradient_scale_ = 1;
   size_t next_round_ = 0;
   bool follows_unrecorded_ = false;
   Both<Vocabulary> words_;

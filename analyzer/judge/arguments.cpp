@@ -116,7 +116,8 @@ bool writes_elsewhere(const Graphs& graphs, const Both<Index>& outputs) {
   const auto line = [&](size_t side) {
     return graphs[side]->words.line_key(graphs[side]->node_of(outputs[side]).op->scope);
   };
-  return graphs[0]->value(outputs[0]).offset != graphs[1]->value(outputs[1]).offset &&
+  return !graphs[0]->is_joined() &&
+         graphs[0]->value(outputs[0]).offset != graphs[1]->value(outputs[1]).offset &&
          graphs[0]->tensors[outputs[0]].dtype == graphs[1]->tensors[outputs[1]].dtype &&
          is_kept(0) && is_kept(1) && line(0) == line(1);
 }

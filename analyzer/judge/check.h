@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
 
 #include "analyzer/align/alignment.h"
+#include "analyzer/error_pattern.h"
 #include "analyzer/models/allowance.h"
+#include "analyzer/row_distance.h"
 
 namespace numtrace {
 
@@ -23,7 +26,10 @@ enum class Outcome : uint8_t {
 struct Check {
   const Pair* pair = nullptr;
   Distance measured;
+  RowDistance rows;
   Allowance allowance;
+  float row_allowance = HUGE_VALF;         // The relative error at which a typical row would fail.
+  ErrorShape shape = ErrorShape::unknown;  // Of an error that only rows showed to be excessive.
   Outcome outcome = Outcome::explained;
   bool is_replaced = false;  // B went on with A's tensor.
   Both<LoneCast> casts;
@@ -36,7 +42,8 @@ struct Check {
   [[nodiscard]] double allowed_error() const {
     const Finite* limits = std::get_if<Finite>(&allowance);
     if (limits == nullptr) return HUGE_VAL;
-    return measured.norm > 0 ? limits->with_flips / measured.norm : 0;
+    return measured.norm > 0 ? std::min<double>(limits->with_flips / measured.norm, row_allowance)
+                             : 0;
   }
 };
 

@@ -27,7 +27,8 @@ Outcome hold_against(const Finite& limits, const Distance& distance) {
   if (distance.changed > 0) {
     return distance.changed <= std::round(limits.changed) ? Outcome::flipped : Outcome::excessive;
   }
-  if (distance.absolute <= limits.smooth) return Outcome::explained;
+  if (distance.absolute <= limits.smooth + distance.imprecision * distance.norm)
+    return Outcome::explained;
   return distance.absolute <= limits.with_flips ? Outcome::flipped : Outcome::excessive;
 }
 
@@ -50,6 +51,10 @@ Error measured_error(const Error& expected, const Distance& distance, bool expla
   } else if (distance.changed > 0) {
     error.flip = std::sqrt(distance.changed);
     error.no_limit = NoLimit::other_choices;
+  } else if (explained && distance.guess >= 0) {
+    const double likely = std::max<double>(distance.guess, expected.entering * distance.norm);
+    error.absolute = std::max(distance.absolute, std::min(likely, expected.total(distance.norm)));
+    error.entering = error.absolute > 0 ? static_cast<float>(error.absolute / distance.norm) : 0;
   } else if (explained && expected.absolute == 0 && expected.relative > 0) {
     // Only proportional error was expected and no more was found, so it is still of that kind.
     error.relative = distance.relative();
@@ -104,6 +109,8 @@ bool arguments_show(const Checks& checks, const Check& check, bool on_same_input
   const ArgumentGap gap = argument_gap(checks.graphs, checks.node(check, 0), checks.node(check, 1));
   if (gap.differences.empty()) return false;
   if (check.outcome == Outcome::excessive) return true;
+  // Other pieces are given other flags, such as a mask in place of `is_causal`.
+  if (checks.graphs[0]->is_joined() && !gap.has_fraction) return false;
   const double explained = on_same_inputs && gap.has_fraction ? 0 : check.estimate;
   return gap.is_certain && check.measured.changed == 0 &&
          check.measured.absolute > tolerance::kArgumentShows * explained;
@@ -121,10 +128,11 @@ Outcome weigh_growth(const Checks& checks, const Check& check, const Both<Error>
     }
   }
   if (error <= tolerance::kFarApart) return Outcome::explained;
+  // Attention weights may shift between tokens whose values are alike.
   const auto may_cancel = [&](size_t side) {
     const Node& node = checks.node(check, side);
-    return node.has(kLinear) || node.has(kReduces) || node.has(kMultipliesMatrices) ||
-           node.op->kind == OpKind::fused;
+    return node.has(kLinear) || node.family() == Family::softmax || node.has(kReduces) ||
+           node.has(kMultipliesMatrices) || node.op->kind == OpKind::fused;
   };
   const int before = std::max(routes[0].far_apart, routes[1].far_apart);
   const bool is_sudden =
@@ -153,6 +161,12 @@ void decide(const Checks& checks, const Both<Error>& routes, bool has_exact_dist
   const bool is_beyond_models =
       check.outcome == Outcome::excessive ||
       (check.outcome == Outcome::explained && distance.error() > parting_error(dtypes[0]));
+  const auto is_guess = [&](size_t side) {
+    const Joint* pieces = checks.tensor(check, side).joint;
+    return pieces != nullptr && pieces->is_guess;
+  };
+  if (check.outcome == Outcome::excessive && (is_guess(0) || is_guess(1)))
+    joint.no_limit = NoLimit::other_pieces;
   if (joint.no_limit && is_beyond_models && !distance.size_differs) {
     check.allowance = Unlimited{*joint.no_limit};
     check.outcome = Outcome::unjudged;
@@ -186,6 +200,8 @@ Checks Judge::check(const Graphs& graphs, Alignment alignment) {
       if (own == index) own = kNone;
     }
   }
+  // A rerun's exact distances need no help, and its rows are those from before a replacement.
+  if (distances_ == nullptr) rows_.check(checks);
   return checks;
 }
 

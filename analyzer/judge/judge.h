@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analyzer/judge/check.h"
+#include "analyzer/judge/row_checks.h"
 #include "analyzer/models/propagation.h"
 
 namespace numtrace {
@@ -29,6 +30,7 @@ class Judge {
  private:
   const DistanceSource* distances_;
   Both<Propagation> flows_{Propagation(0), Propagation(1)};
+  RowJudge rows_;
 };
 
 }  // namespace numtrace

@@ -171,8 +171,8 @@ Estimate model_power(const ModelledCall& call) {
     const double from_base =
         base ? exponent.peak() * std::max(base.ratio(), at_most(base.absolute / nearest_pole(base)))
              : 0;
-    return {call.out.norm *
-            (2 * log_range * (exponent.ratio() + call.roundoff) + std::min(from_base, 1.0))};
+    return {call.out.norm * std::min(from_base, 1.0),
+            2 * log_range * (exponent.ratio() + call.roundoff)};
   }
   const double power = call.argument("exponent", call.node.traits->constant);
   // The slope is power * out / x, and is steepest at one end of the range.

@@ -265,7 +265,12 @@ Error Propagation::expect_output(const Node& node, Index output) {
     expected.cast = lone_cast(call);
     if (!exact) {
       count_rounding(expected);
-      expected.ends_in_basic_arithmetic = is_basic_arithmetic(node);
+      // Scaling a loss, or its gradients back, is a step that the other run does not need.
+      const auto has_other_scale = [&](const Operand& in) {
+        return graph_->tensors[in.tensor].scale != tensor.scale;
+      };
+      expected.ends_in_basic_arithmetic =
+          is_basic_arithmetic(node) && std::ranges::none_of(call.in, has_other_scale);
       expected.relative = std::hypot(estimate.relative, tolerance::kTwoRoundings * roundoff);
       const double tiny = underflow(tensor.dtype, call.out.count);
       if (tiny > expected.total(call.out.norm) / 8) expected.absolute += tiny;

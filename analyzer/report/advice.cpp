@@ -38,15 +38,6 @@ Advice snapshot_advice(const Result& result) {
        "numtrace diff suspectA.h5 suspectB.h5"}};
 }
 
-Advice samples_advice(const Result& result, const Resize& resize) {
-  std::array<RunSummary, 2> runs = result.runs;
-  for (size_t side = 0; side < 2; ++side)
-    runs[side].samples = static_cast<uint32_t>(resize.samples[side]);
-  return {"if these are batch sizes, state them to compare the samples that both runs have",
-          {record_command(runs[0], "samplesA.h5", {}), record_command(runs[1], "samplesB.h5", {}),
-           "numtrace diff samplesA.h5 samplesB.h5"}};
-}
-
 }  // namespace
 
 std::string suspect_selector(const Finding& finding, size_t side) {
@@ -65,14 +56,17 @@ std::string suspect_selector(const Finding& finding, size_t side) {
 
 Advice next_step(const Result& result) {
   if (result.verdict == Verdict::identical || result.from_reruns || result.replicas) return {};
-  if (result.resize && result.resize->samples[0] > 0 && !result.by_samples)
-    return samples_advice(result, *result.resize);
-  if (!result.findings.empty() && !result.findings[0].exact) return snapshot_advice(result);
-  if (const auto step = result.sensitivity.blind_from_step; step && result.findings.empty()) {
+  // Reruns and snapshots need the same tensors in both runs.
+  const bool is_alike = !result.correspondence.is_joined && !result.by_samples;
+  if (is_alike && !result.findings.empty() && !result.findings[0].exact)
+    return snapshot_advice(result);
+  if (const auto step = result.sensitivity.blind_from_step;
+      is_alike && step && result.findings.empty()) {
     return {"rerun both in lockstep to look where this comparison was blind",
             {shell_command({"numtrace", "prove", "--lockstep", "--steps", std::to_string(*step),
                             result.runs[0].path, result.runs[1].path})}};
   }
+  if (result.is_of_parts) return {};
   return {"list every compared tensor, and what was not compared",
           {shell_command({"numtrace", "diff", result.runs[0].path, result.runs[1].path, "--all"})}};
 }

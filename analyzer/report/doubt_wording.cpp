@@ -20,6 +20,8 @@ const char* because(NoLimit reason) {
   switch (reason) {
     case NoLimit::other_size:
       return "it is made from data of different sizes";
+    case NoLimit::other_pieces:
+      return "it is computed in other pieces, whose sum and mean both differ from it";
     case NoLimit::unmeasurable:
       return "its inputs have NaN, inf or masks in different places";
     case NoLimit::other_choices:
@@ -79,6 +81,16 @@ struct Wording {
                                        "different lengths"
                                      : "the runs work on data of different sizes",
                        it.first.op, it.first.results[0], it.first.results[1]);
+  }
+  std::string operator()(const doubt::SequencesPart& it) const {
+    return fmt::format(
+        "sequence {} goes on differently from token {}, and the choice of that token was not "
+        "compared",
+        it.place.sequence, it.place.position);
+  }
+  std::string operator()(const doubt::NoRows& /*it*/) const {
+    return "the batches are too large for their tokens to be recorded one by one, so only totals "
+           "were compared: record both runs with a higher --rows";
   }
   std::string operator()(const doubt::LoneResult& it) const {
     return fmt::format("only {} has the result of {}{}", run_called(it.side),
@@ -169,6 +181,8 @@ std::string sentence(const UncomparedOp& entry) {
       return "the other run did not record its step or rank";
     case WhyUncompared::lone_process:
       return "the other run has no such process";
+    case WhyUncompared::lone_call:
+      return "the other run has no such call of the model";
     case WhyUncompared::scratch_buffer:
       return "this is a kernel's scratch buffer, which only that kernel reads";
     case WhyUncompared::through_consumers:

@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/correspondence_wording.h"
 #include "analyzer/report/doubt_wording.h"
+#include "analyzer/report/pattern_wording.h"
 #include "analyzer/report/wording.h"
 #include "trace/selector.h"
 
@@ -59,6 +61,19 @@ static void to_json(Json& json, const Proof& proof) {
   }
 }
 
+static void to_json(Json& json, const ErrorPattern& pattern) {
+  constexpr const char* kShapes[] = {"unknown", "scale", "rows", "channel", "spread"};
+  json = {{"shape", kShapes[size_t(pattern.shape)]},
+          {"summary", sentence(pattern)},
+          {"factor", pattern.factor},
+          {"typical_error", pattern.typical_error},
+          {"worst_error", pattern.worst_error},
+          {pattern.is_by_token ? "tokens"
+           : pattern.is_band   ? "between"
+                               : "rows",
+           pattern.places}};
+}
+
 static void to_json(Json& json, const Finding& finding) {
   json = {{"kind", name_of(finding.kind)},
           {"summary", headline(finding)},
@@ -84,6 +99,7 @@ static void to_json(Json& json, const Finding& finding) {
     json["first_use"] = {{"op", use->op}, {"module", use->module}, {"argument", use->argument}};
     if (!use->parameter.empty()) json["parameter"] = use->parameter;
   }
+  if (finding.pattern) json["pattern"] = *finding.pattern;
   if (finding.replay) json["replay"] = *finding.replay;
   if (finding.exact) json["exact"] = *finding.exact;
   if (finding.proof) json["proof"] = *finding.proof;
@@ -135,6 +151,7 @@ std::string json_report(const Result& result) {
   const Sensitivity& sensitivity = result.sensitivity;
   Json report = {{"verdict", name_of(result.verdict)},
                  {"summary", headline(result)},
+                 {"correspondence", sentences(result.correspondence)},
                  {"findings", result.findings},
                  {"accepted", result.accepted},
                  {"coverage", {{"a", result.coverage[0]}, {"b", result.coverage[1]}}},

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/correspondence_wording.h"
 #include "analyzer/report/escaping.h"
 #include "analyzer/report/wording.h"
 
@@ -47,6 +48,8 @@ std::string markdown_report(const Result& result, int status) {
                                             "⚠️ numtrace could not tell"};
   std::string text = fmt::format("### {}\n\n**{}**: {}\n", kOutcomes[status],
                                  name_of(result.verdict), markdown_text(headline(result)));
+  for (const std::string& line : sentences(result.correspondence))
+    text += '\n' + markdown_text(line) + '\n';
   if (!result.findings.empty()) text += '\n' + bullet_list(facts_of(result.findings[0]));
   if (result.findings.size() > 1) {
     const size_t more = result.findings.size() - 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/correspondence_wording.h"
 #include "analyzer/report/doubt_wording.h"
 #include "analyzer/report/wording.h"
 #include "trace/selector.h"
@@ -88,6 +89,7 @@ std::string text_report(const Result& result, TextStyle style) {
   std::string text =
       fmt::format("{}: {}\n", painted(name_of(result.verdict), result.verdict, style.colour),
                   printable(headline(result)));
+  for (const std::string& line : sentences(result.correspondence)) text += line + '\n';
   if (!result.findings.empty()) text += '\n' + block(facts_of(result.findings[0]), 2);
   text += further_findings(result, style.everything);
   text += snapshot_figures(result, style.everything);

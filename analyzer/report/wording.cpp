@@ -7,6 +7,7 @@
 
 #include "analyzer/operators.h"
 #include "analyzer/report/doubt_wording.h"
+#include "analyzer/report/pattern_wording.h"
 #include "trace/selector.h"
 #include "util/quoting.h"
 
@@ -313,6 +314,7 @@ Facts facts_of(const Finding& finding) {
                                    describe_place({.op = use->op, .module = use->module})));
   }
   facts.emplace_back("error", error_line(finding));
+  if (finding.pattern) facts.emplace_back("where", sentence(*finding.pattern));
   add_lines(facts, "differs", difference_lines(finding.differences));
   if (finding.exact) std::ranges::move(facts_of(*finding.exact), std::back_inserter(facts));
   add_recurrence(facts, finding);
@@ -348,11 +350,14 @@ Facts summary_of(const Result& result, Summary extent) {
   }
   if (extent == Summary::whole) add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
+    const bool by_batch = result.by_samples || (result.correspondence.tokens > 0 &&
+                                                result.correspondence.sides[0].batch !=
+                                                    result.correspondence.sides[1].batch);
     facts.emplace_back(
-        result.by_samples ? "Batch" : "Harmless",
+        by_batch ? "Batch" : "Harmless",
         fmt::format("{} {}, step {}, by {}",
-                    result.by_samples ? "the first result that depends on the batch size is that of"
-                                      : "bits first differ at",
+                    by_batch ? "the first result that depends on the batch size is that of"
+                             : "bits first differ at",
                     describe_place(row->place), row->place.step, format_error(row->error)));
   }
   if (result.steps.size() > 2 && result.steps.back().differing > 0)

@@ -41,23 +41,5 @@ TEST(Align, ThreadsAreMatchedByTheirDataEvenAfterAFault) {
   EXPECT_EQ(align(run.graphs()).partners[0], (std::vector<Index>{2, 1, 0}));
 }
 
-TEST(Align, ATermIsAMultipleOfASum) {
-  const ScriptedGraphs run([](ScriptedRun& run, bool is_b) {
-    const Numbers x = noise(kLength, 1);
-    const Numbers y = noise(kLength, 2);
-    Numbers mean = x;
-    for (size_t i = 0; i < kLength; ++i) mean[i] = (x[i] + y[i]) / 2;
-    for (const Numbers& part : is_b ? std::vector{x, y} : std::vector<Numbers>{mean})
-      run.call({"aten::mm"}, {{part}});
-  });
-  const auto error = [&](float scale) {
-    return measure(run.graphs(),
-                   {Term{run.output(0, 0)}, Term{run.output(1, 1), scale, {run.output(1, 0)}}})
-        .error();
-  };
-  EXPECT_LT(error(0.5), 1e-6);
-  EXPECT_NEAR(error(1), 0.5, 0.01);
-}
-
 }  // namespace
 }  // namespace numtrace

@@ -132,7 +132,6 @@ TEST(Compare, WhatWasNotComparedIsNoMatch) {
     apply(run, apply(run, {noise(is_b ? 2 * kLength : kLength, 1)}, 0), 1);
   });
   EXPECT_EQ(resized.verdict, Verdict::inconclusive);
-  EXPECT_EQ(resized.resize.value_or(Resize{}).samples[1], 2 * int64_t{kLength});
 }
 
 TEST(Compare, ASecondBaselineExcusesOnlyItsOwnNoise) {

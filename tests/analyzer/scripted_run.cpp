@@ -7,6 +7,15 @@
 #include "collector/collect.h"
 
 namespace numtrace {
+namespace {
+
+std::vector<int64_t> strides_of(const std::vector<int64_t>& sizes) {
+  std::vector<int64_t> strides(sizes.size(), 1);
+  for (size_t i = strides.size() - 1; i > 0; --i) strides[i - 1] = strides[i] * sizes[i];
+  return strides;
+}
+
+}  // namespace
 
 ScriptedTensor ScriptedTensor::as(std::string argument) const {
   ScriptedTensor named = *this;
@@ -34,14 +43,11 @@ StringId ScriptedRun::intern(const std::string& text) {
 }
 
 Value ScriptedRun::value_of(ScriptedTensor& tensor, Role role) {
-  const auto count = static_cast<int64_t>(tensor.numbers.size());
-  if (tensor.sizes.empty()) tensor.sizes = {count};
+  if (tensor.sizes.empty()) tensor.sizes = {std::ssize(tensor.numbers)};
   const auto [layout, is_new] = layouts_.try_emplace({tensor.dtype, tensor.sizes});
-  if (is_new) {
-    std::vector<int64_t> strides(tensor.sizes.size(), 1);
-    for (size_t i = strides.size() - 1; i > 0; --i) strides[i - 1] = strides[i] * tensor.sizes[i];
-    layout->second = spool_->add_layout({.dtype = tensor.dtype}, tensor.sizes, strides);
-  }
+  if (is_new)
+    layout->second =
+        spool_->add_layout({.dtype = tensor.dtype}, tensor.sizes, strides_of(tensor.sizes));
   if (tensor.ticket == kNone) {
     std::vector<int32_t> integers;
     const void* data = tensor.numbers.data();
@@ -55,9 +61,13 @@ Value ScriptedRun::value_of(ScriptedTensor& tensor, Role role) {
         halves.push_back(std::bit_cast<uint32_t>(number) >> 16U);
       data = halves.data();
     }
-    const int64_t stride = 1;
+    const std::vector<int64_t> strides = strides_of(tensor.sizes);
+    const TensorView view{data, tensor.dtype, strides.size(), tensor.sizes.data(), strides.data()};
     tensor.ticket = spool_->new_fingerprint_ticket();
-    spool_->add_fingerprint(tensor.ticket, fingerprint({data, tensor.dtype, 1, &count, &stride}));
+    spool_->add_fingerprint(tensor.ticket, fingerprint(view));
+    if (tensor.sizes.size() > 1 && is_floating(tensor.dtype) &&
+        tensor.numbers.size() > kSketchBuckets)
+      spool_->add_rows(tensor.ticket, reference_rows(view));
   }
   return {.storage = tensor.storage,
           .offset = tensor.offset,

@@ -1,7 +1,6 @@
 """Greedy decoding with a small Llama, compared between batch sizes."""
 
 import functools
-import shlex
 
 import pytest
 from harness import ROOT
@@ -37,9 +36,8 @@ def test_a_flipped_token_is_amplified_rounding(numtrace, decode):
 
 
 def test_other_padding_blames_no_kernel(numtrace, decode):
-    diff = numtrace.diff(decode(1, "--twins"), decode(4, "--twins", "--ragged"))
-    assert (diff.verdict, diff.findings) == ("inconclusive", [])
-    assert "padded to different lengths" in diff.text
+    diff = numtrace.diff(decode(1), decode(4, "--ragged"))
+    assert diff.verdict == "rounding", diff.text
 
 
 def test_a_fault_before_other_padding_is_still_named(numtrace, torch):
@@ -66,11 +64,5 @@ def test_without_near_ties_four_against_eight_is_no_finding(numtrace, decode):
 
 
 @pytest.mark.slow
-def test_unstated_batch_sizes_get_the_commands_that_compare_them(numtrace, decode, tmp_path):
-    diff = numtrace.diff(decode(4, stated=False), decode(8, stated=False))
-    assert diff.verdict == "inconclusive"
-    first, second, last = diff.report["next"]
-    assert "--samples 4 --" in first
-    assert "--samples 8 --" in second
-    for command in (first, second, last):
-        numtrace(*shlex.split(command)[1:], cwd=tmp_path)
+def test_batch_sizes_need_not_be_stated(numtrace, decode):
+    assert numtrace.diff(decode(4, stated=False), decode(8, stated=False)).verdict == "rounding"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analyzer/report/advice.h"
+#include "analyzer/report/correspondence_wording.h"
 #include "analyzer/report/escaping.h"
 #include "analyzer/report/html/assets.h"
 #include "analyzer/report/html/page_data.h"
@@ -81,6 +82,10 @@ std::string html_report(const Result& result, const Overview& overview) {
   return fmt::format(
       fmt::runtime(page_template()), fmt::arg("verdict", name_of(result.verdict)),
       fmt::arg("headline", page_text(headline(result))),
+      fmt::arg("correspondence", elements(sentences(result.correspondence),
+                                          [](const std::string& line, size_t /*index*/) {
+                                            return "<p>" + page_text(line) + "</p>";
+                                          })),
       fmt::arg("findings",
                elements(result.findings, finding_card) + elements(result.accepted, finding_card)),
       fmt::arg("coverage", fact_list(summary_of(result, Summary::without_manifests_and_accepted))),

@@ -1,0 +1,256 @@
+#include "analyzer/join/join.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analyzer/join/likeness.h"
+
+namespace numtrace {
+namespace {
+
+// A joined run lies in memory, at about a kilobyte for each operator.
+constexpr uint64_t kMostJoinedOps = 2'000'000;
+
+// The processes that call the model: of each rank of the last attempt, the busiest.
+std::vector<size_t> model_processes(const Run& run, const Selection& selection) {
+  if (selection.process) return {*selection.process};
+  std::map<uint32_t, size_t> by_rank;
+  for (size_t index = 0; index < run.processes.size(); ++index) {
+    const Process& process = run.processes[index];
+    if (!calls_a_model(process) || process.attempt != run.processes.back().attempt) continue;
+    size_t& busiest = by_rank.try_emplace(process.rank, index).first->second;
+    if (process.op_count > run.processes[busiest].op_count) busiest = index;
+  }
+  std::vector<size_t> processes;
+  for (const auto& [rank, process] : by_rank) processes.push_back(process);
+  return processes;
+}
+
+bool has_updates(TraceSource& trace, size_t process, const std::vector<StepOutline>& steps) {
+  if (steps.empty()) return false;
+  const auto op_at = [&](OpId op) { return trace.read(process, op, op + 1).ops[0]; };
+  const Operator last = op_at(steps.back().ops.end - 1);
+  return last.phase == Phase::optimizer ||
+         last.optimizer_steps > op_at(steps[0].ops.begin).optimizer_steps;
+}
+
+// One run's side of the joining.
+struct Party {
+  TraceSource& trace;
+  std::vector<size_t> processes;
+  std::deque<Vocabulary> words;
+  std::vector<std::vector<StepOutline>> steps;  // Of each process, as far as they are selected.
+
+  Party(TraceSource& source, const Selection& selection)
+      : trace(source), processes(model_processes(source.run(), selection)) {
+    for (const size_t process : processes) {
+      const Process& rows = words.emplace_back(trace.run().processes[process]).process();
+      std::erase_if(steps.emplace_back(outline_steps(rows)), [&](const StepOutline& step) {
+        return selection.steps && !selection.steps->contains(step.step);
+      });
+    }
+  }
+
+  // The steps from `first` to just before `end`, counted among those that it has.
+  [[nodiscard]] Stretches read(size_t first, size_t end) const {
+    Stretches stretches;
+    for (size_t rank = 0; rank < processes.size(); ++rank) {
+      const std::vector<StepOutline>& own = steps[rank];
+      const bool has_any = first < own.size();
+      const OpRange ops =
+          has_any ? OpRange{own[first].ops.begin, own[std::min(end, own.size()) - 1].ops.end}
+                  : OpRange{};
+      stretches.emplace_back(words[rank], processes[rank],
+                             trace.read(processes[rank], ops.begin, ops.end));
+    }
+    return stretches;
+  }
+
+  [[nodiscard]] uint64_t ops_in(size_t first, size_t end) const {
+    uint64_t ops = 0;
+    for (const std::vector<StepOutline>& own : steps) {
+      for (size_t step = first; step < std::min(end, own.size()); ++step)
+        ops += own[step].ops.size();
+    }
+    return ops;
+  }
+};
+
+class Joiner {
+ public:
+  Joiner(const Sources& sources, const Both<Selection>& selections, Batching batching)
+      : parties_{Party(*sources[0], selections[0]), Party(*sources[1], selections[1])},
+        must_agree_(batching == Batching::other_lengths) {
+    Correspondence& found = joined_.correspondence;
+    found.is_joined = true;
+    found.is_training = std::ranges::all_of(parties_, [](const Party& party) {
+      return has_updates(party.trace, party.processes[0], party.steps[0]);
+    });
+    found.is_sharded =
+        batching == Batching::same && parties_[0].processes.size() != parties_[1].processes.size();
+    for (size_t side = 0; side < 2; ++side) {
+      const Party& party = parties_[side];
+      joined_.processes[side] = party.processes;
+      joined_.runs[side] = std::make_unique<JoinedRun>(party.trace, party.processes);
+      joined_.lone_ops[side] = party.ops_in(0, SIZE_MAX);
+      for (const Vocabulary& words : party.words)
+        joined_.unselected_ops[side] += words.process().op_count;
+      joined_.unselected_ops[side] -= joined_.lone_ops[side];
+      found.sides[side].ranks = static_cast<uint32_t>(party.processes.size());
+    }
+  }
+
+  std::optional<JoinedRuns> run() && {
+    Correspondence& found = joined_.correspondence;
+    if (found.is_sharded && !ranks_share_data()) found.is_sharded = false;
+    const size_t steps = std::max(parties_[0].steps[0].size(), parties_[1].steps[0].size());
+    const size_t stride = found.is_training || found.is_sharded ? 1 : std::max<size_t>(steps, 1);
+    size_t first = 0;
+    while (first < steps && add_round(first, first + stride)) first += stride;
+    if (joined_.rounds.empty()) return std::nullopt;
+    for (size_t side = 0; side < 2; ++side) {
+      const std::vector<StepOutline>& own = parties_[side].steps[0];
+      const size_t rest = joined_.rounds.size() * stride;
+      if (rest < own.size()) note_lone_step(side, own[rest].step);
+    }
+    return std::move(joined_);
+  }
+
+ private:
+  // Ranks whose batches are as large as the other run's either share one, or have more data.
+  [[nodiscard]] bool ranks_share_data() const {
+    return std::ranges::all_of(parties_, [](const Party& party) {
+      std::set<uint64_t> keys;
+      for (const Stretch& stretch : party.read(0, 1)) {
+        if (stretch.calls.empty()) return false;
+        const Anchor& anchor = stretch.calls[0].anchor;
+        // The ranks may share out the vocabulary, so embeddings can differ.
+        keys.insert(anchor.is_embedded() ? first_integers(stretch)
+                                         : stretch.view.fingerprint(anchor.value)->hash);
+      }
+      return keys.size() == 1;
+    });
+  }
+
+  static uint64_t first_integers(const Stretch& stretch) {
+    const ModelCall& call = stretch.calls[0];
+    for (Index value = stretch.view.first_value(stretch.window.ops[call.ops.begin]);
+         value < call.anchor.output; ++value) {
+      const Fingerprint* fingerprint = stretch.view.fingerprint(value);
+      if (fingerprint != nullptr && !stretch.view.is_float(value) &&
+          fingerprint->count == call.anchor.tokens())
+        return fingerprint->hash;
+    }
+    return 0;
+  }
+
+  void note_lone_step(size_t side, uint32_t step) {
+    joined_.first_lone_step[side] = std::min(joined_.first_lone_step[side], step);
+  }
+
+  // False if nothing after it can be compared.
+  bool add_round(size_t first, size_t end) {
+    const Correspondence& found = joined_.correspondence;
+    for (size_t side = 0; side < 2; ++side) {
+      if (joined_.runs[side]->run().processes[0].op_count + parties_[side].ops_in(first, end) >
+          kMostJoinedOps)
+        return false;
+    }
+    const Both<Stretches> stretches{parties_[0].read(first, end), parties_[1].read(first, end)};
+    JoinedRound round(stretches, found.is_sharded);
+    // What follows the last update has no calls.
+    const bool has_calls = !round.tokens[0].calls.empty() || !round.tokens[1].calls.empty();
+    if (!has_calls && !joined_.rounds.empty()) round.is_complete = true;
+    if (!round.corresponds()) return false;
+    if (joined_.rounds.empty() && must_agree_ && !round.tokens_agree()) return false;
+
+    const Both<std::vector<Site>> sites{gather_sites(round, 0), gather_sites(round, 1)};
+    Both<std::vector<JoinedValue>> values = join_values(round, sites);
+    describe(round);
+    Round& added = joined_.rounds.emplace_back();
+    for (size_t side = 0; side < 2; ++side) {
+      added.ops[side] = joined_.runs[side]->add_round(sites[side], std::move(values[side]));
+      for (const Site& site : sites[side]) joined_.lone_ops[side] -= site.size();
+      if (found.is_training && !round.is_complete && !round.has_all_sequences(side))
+        note_lone_step(side, parties_[side].steps[0][first].step);
+    }
+    return round.is_complete;
+  }
+
+  void describe(const JoinedRound& round) {
+    Correspondence& found = joined_.correspondence;
+    const bool is_first = joined_.rounds.empty();
+    for (const TokenMatch& parting : round.matches.partings) {
+      found.partings.push_back({parting.sequence, parting.position,
+                                round.tokens[0].call_of(parting.tokens[0]).call->step});
+    }
+    std::set<std::pair<uint32_t, uint32_t>> tokens;
+    for (const TokenMatch& match : round.matches.all)
+      tokens.emplace(match.sequence, match.position);
+    found.tokens += tokens.size();
+    found.sequences += round.matches.sequences;
+    joined_.lacks_rows |=
+        tokens.empty() && !round.tokens[0].calls.empty() && !found.is_training && !found.is_sharded;
+    for (size_t side = 0; side < 2; ++side) {
+      Correspondence::Side& own = found.sides[side];
+      own.lone_tokens += round.lone_tokens(side);
+      const Stretch* begun = nullptr;  // The latest rank to have had a call that counts.
+      for (Index index = 0; index < round.tokens[side].calls.size(); ++index) {
+        const Tokens::Call& call = round.tokens[side].calls[index];
+        const bool is_described = is_first && call.stretch == &round.stretches[side].front();
+        if (round.is_kept[side][index]) {
+          begun = call.stretch;
+          found.has_sequences |= call.call->anchor.is_embedded();
+          if (is_described && own.calls++ == 0) own.batch = call.call->anchor.batch;
+        } else if (!is_first || begun == call.stretch || call.stretch->calls.size() == 1) {
+          note_lone_step(side, call.call->step);
+        } else if (is_described) {
+          ++own.warm_up_calls;
+        }
+      }
+    }
+  }
+
+  Both<Party> parties_;
+  // Rows that are merely longer may be other data, which is a finding in its own right.
+  bool must_agree_;
+  JoinedRuns joined_;
+};
+
+// Nothing if the runs are to be compared as they are.
+std::optional<Batching> need_for_joining(const Sources& sources,
+                                         const Both<Selection>& selections) {
+  Both<std::vector<size_t>> processes;
+  for (size_t side = 0; side < 2; ++side) {
+    const Run& run = sources[side]->run();
+    processes[side] = model_processes(run, selections[side]);
+    if (processes[side].empty()) return std::nullopt;
+  }
+  if (selections[0].is_part() || selections[1].is_part()) return Batching::other;
+  const auto is_narrowed = [](const TraceSource* trace) {
+    return std::ranges::any_of(trace->run().processes, [](const Process& process) {
+      return process.op_count == 0 && has_gap(process, GapKind::unselected);
+    });
+  };
+  const auto has_samples = [](const TraceSource* trace) {
+    return trace->run().format_version == 1 && stated_samples(trace->run().processes[0]) > 1;
+  };
+  if (std::ranges::any_of(sources, is_narrowed) || std::ranges::any_of(sources, has_samples))
+    return std::nullopt;
+  const Batching batching = compare_batching(sources, {processes[0][0], processes[1][0]});
+  if (batching == Batching::same && processes[0].size() == processes[1].size()) return std::nullopt;
+  return batching;
+}
+
+}  // namespace
+
+bool may_need_joining(const Sources& sources, const Both<Selection>& selections) {
+  return need_for_joining(sources, selections).has_value();
+}
+
+std::optional<JoinedRuns> join_runs(const Sources& sources, const Both<Selection>& selections) {
+  const std::optional<Batching> batching = need_for_joining(sources, selections);
+  return batching ? Joiner(sources, selections, *batching).run() : std::nullopt;
+}
+
+}  // namespace numtrace

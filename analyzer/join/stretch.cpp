@@ -1,0 +1,65 @@
+#include "analyzer/join/stretch.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analyzer/join/token_maps.h"
+#include "analyzer/row_distance.h"
+
+namespace numtrace {
+namespace {
+
+// Whole numbers are kept as they are, with a norm that makes 0 a row like any other.
+std::vector<RowSignature> rows_of_choices(const Fingerprint& whole) {
+  std::vector<RowSignature> rows(whole.count);
+  for (size_t i = 0; i < rows.size(); ++i) rows[i] = {1, {static_cast<float>(whole.sketch[i])}};
+  return rows;
+}
+
+}  // namespace
+
+Stretch::Stretch(const Vocabulary& words, size_t process, Window window)
+    : process(process), window(std::move(window)), view{words, this->window} {
+  follow_tokens(*this);
+}
+
+std::optional<TokenRows> Stretch::token_rows(Index value, const ModelCall& call) const {
+  const TokenMap* map = descents[value].map.get();
+  const Fingerprint* fingerprint = view.fingerprint(value);
+  if (map == nullptr || fingerprint == nullptr || descents[value].has_token_columns)
+    return std::nullopt;
+  const auto entries = static_cast<int64_t>(map->tokens.size());
+  const auto count = static_cast<int64_t>(fingerprint->count);
+  std::vector<RowSignature> rows;
+  if (!fingerprint->is_whole()) {
+    rows = window.rows(view.words.process(), window.values[value]).load();
+  } else if (view.is_float(value)) {
+    const bool is_one_each = count == entries;
+    const std::array<int64_t, 2> column{entries, 1};
+    rows = rows_of_whole(*fingerprint, DType::float64,
+                         is_one_each ? std::span<const int64_t>(column) : view.sizes(value));
+  } else if (count == entries) {
+    rows = rows_of_choices(*fingerprint);
+  }
+  if (rows.empty() || rows.size() % entries != 0) return std::nullopt;
+
+  TokenRows found{.tokens = std::vector<RowSignature>(call.anchor.tokens(), kAbsentRow)};
+  uint64_t present = 0;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    RowSignature& token = found.tokens[map->tokens[row / (rows.size() / entries)]];
+    if (token.norm < 0) {
+      token = rows[row];
+      ++present;
+      continue;
+    }
+    token.norm = std::hypot(token.norm, rows[row].norm);
+    for (uint32_t k = 0; k < kRowProjections; ++k) token.projections[k] += rows[row].projections[k];
+  }
+  if (fingerprint->count % present != 0) return std::nullopt;
+  found.features = fingerprint->count / present;
+  for (size_t token = call.anchor.length; map->is_broadcast && token < found.tokens.size(); ++token)
+    found.tokens[token] = found.tokens[token - call.anchor.length];
+  return found;
+}
+
+}  // namespace numtrace

@@ -1,0 +1,82 @@
+#include "analyzer/report/correspondence_wording.h"
+
+#include <fmt/format.h>
+
+#include <span>
+
+namespace numtrace {
+namespace {
+
+constexpr size_t kMostPartings = 8;
+
+std::string counted(uint64_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", count, thing, count == 1 ? "" : thing.ends_with("ch") ? "es" : "s");
+}
+
+std::string pieces_of(const Correspondence& found, size_t side) {
+  const Correspondence::Side& own = found.sides[side];
+  std::string text = side == 0 ? "A's " : "B's ";
+  if (found.is_sharded)
+    return text +
+           (own.ranks == 1 ? "whole model" : fmt::format("{} shards of the model", own.ranks));
+  if (!found.is_training) {
+    text += fmt::format("{} with a batch of {}", counted(own.calls, "call"), own.batch);
+  } else {
+    text += own.calls == 1 ? fmt::format("batch of {}", own.batch)
+                           : fmt::format("{} of {}", counted(own.calls, "micro-batch"), own.batch);
+  }
+  return own.ranks == 1 ? text : fmt::format("{} on each of {} ranks", text, own.ranks);
+}
+
+std::string joining_of(const Correspondence& found) {
+  const bool is_one = found.is_sharded ? found.sides[1].ranks == 1 : found.sides[1].calls == 1;
+  std::string text = fmt::format("{} {} for {}", pieces_of(found, 1), is_one ? "stands" : "stand",
+                                 pieces_of(found, 0));
+  if (found.tokens > 0) {
+    text += found.has_sequences
+                ? fmt::format(": {} of {} are in both", counted(found.tokens, "token"),
+                              counted(found.sequences, "sequence"))
+                : fmt::format(": {} are in both", counted(found.tokens, "sample"));
+  }
+  return text + '.';
+}
+
+}  // namespace
+
+std::vector<std::string> sentences(const Correspondence& correspondence) {
+  std::vector<std::string> lines;
+  if (correspondence.is_joined) lines.push_back(joining_of(correspondence));
+  const auto& [a, b] = correspondence.sides;
+  if (a.first_step != b.first_step)
+    lines.push_back(fmt::format("B's step {} is A's step {}.", b.first_step, a.first_step));
+  for (size_t side = 0; side < 2; ++side) {
+    const Correspondence::Side& own = correspondence.sides[side];
+    std::vector<std::string> parts;
+    if (own.warm_up_calls > 0) parts.push_back(counted(own.warm_up_calls, "warm-up call"));
+    if (own.lone_tokens > 0)
+      parts.push_back(correspondence.has_sequences
+                          ? counted(own.lone_tokens, "token") + " of padding or of other text"
+                          : counted(own.lone_tokens, "other sample"));
+    if (!parts.empty())
+      lines.push_back(fmt::format("Only in {}, and not compared: {}.", side == 0 ? 'A' : 'B',
+                                  fmt::join(parts, " and ")));
+  }
+  if (const double scale = correspondence.gradient_scale; scale != 1) {
+    lines.push_back(fmt::format("{} gradients are {:g} times {} until they are scaled back.",
+                                scale > 1 ? "B's" : "A's", scale > 1 ? scale : 1 / scale,
+                                scale > 1 ? "A's" : "B's"));
+  }
+  std::vector<std::string> partings;
+  for (const TokenPlace& place :
+       std::span(correspondence.partings)
+           .first(std::min(correspondence.partings.size(), kMostPartings)))
+    partings.push_back(fmt::format("sequence {} from token {}", place.sequence, place.position));
+  if (!partings.empty()) {
+    lines.push_back(
+        fmt::format("Set aside after a token that differs: {}{}.", fmt::join(partings, ", "),
+                    correspondence.partings.size() > partings.size() ? " and more" : ""));
+  }
+  return lines;
+}
+
+}  // namespace numtrace

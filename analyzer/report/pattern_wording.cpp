@@ -1,0 +1,60 @@
+#include "analyzer/report/pattern_wording.h"
+
+#include <fmt/format.h>
+
+#include "analyzer/report/wording.h"
+#include "trace/fingerprint/rows.h"
+
+namespace numtrace {
+namespace {
+
+// What an index means is known from the usual order of dimensions, so the index is given too.
+std::string name_of_row(const ErrorPattern& pattern, const std::vector<int64_t>& place) {
+  if (pattern.is_by_token) return fmt::format("token {} of sequence {}", place[1], place[0]);
+  const std::string index =
+      fmt::format("[{}{}:]", fmt::join(place, ", "), place.empty() ? "" : ", ");
+  if (place.size() == 1) return fmt::format("row {}", place[0]);
+  if (place.size() == 2) return fmt::format("token {} of sample {} {}", place[1], place[0], index);
+  if (place.size() != 3) return index;
+  return fmt::format("head or channel {} of sample {} {}", place[1], place[0], index);
+}
+
+std::string names_of_rows(const ErrorPattern& pattern) {
+  std::vector<std::string> names;
+  for (const std::vector<int64_t>& place : pattern.places)
+    names.push_back(name_of_row(pattern, place));
+  if (pattern.is_band) return fmt::format("somewhere from {}", fmt::join(names, " to "));
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     pattern.wrong_rows > names.size() ? " and more" : "");
+}
+
+}  // namespace
+
+std::string sentence(const ErrorPattern& pattern) {
+  const std::string tensor =
+      pattern.is_by_token ? "" : fmt::format(" of the [{}] result", fmt::join(pattern.sizes, ", "));
+  const char* row = pattern.is_by_token ? "token" : "row";
+  const std::string first = pattern.is_by_token && !pattern.places.empty()
+                                ? ", first at " + name_of_row(pattern, pattern.places[0])
+                                : "";
+  switch (pattern.shape) {
+    case ErrorShape::scale:
+      return fmt::format("a scale: B's numbers are {:.4g} times A's throughout", pattern.factor);
+    case ErrorShape::rows:
+      return fmt::format("{}{}: {}; off by up to {}, while a typical {} is off by {}",
+                         pattern.is_band
+                             ? "one part"
+                             : fmt::format("{} of {} {}s", pattern.wrong_rows, pattern.rows, row),
+                         tensor, names_of_rows(pattern), format_error(pattern.worst_error), row,
+                         format_error(pattern.typical_error));
+    case ErrorShape::channel:
+      return fmt::format("one column{}, or a few, whose index is {} modulo {}", tensor,
+                         pattern.channel, kRowProjections);
+    default:
+      return fmt::format("spread out: a typical {}{} is off by {}, and the worst by {}{}", row,
+                         tensor, format_error(pattern.typical_error),
+                         format_error(pattern.worst_error), first);
+  }
+}
+
+}  // namespace numtrace

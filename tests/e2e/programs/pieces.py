@@ -1,0 +1,170 @@
+"""The same mathematics in other pieces: each scene runs as A and as B, with or without a mistake.
+
+Usage: pieces.py SOCKET. It forks for each request [scene, is_b, mistake].
+"""
+
+import functools
+import sys
+
+import torch
+import torch._dynamo
+import torch.nn.functional as F
+import transformers as hf
+from torch import nn
+
+from bench.localisation.forks import serve
+
+PROMPTS = [[5, 17, 93, 41, 20], [5, 9, 8, 77, 31, 64, 15, 22], [5, 44, 45, 12, 7, 88]]
+TEXT = {"vocab_size": 100, "initializer_range": 0.2, "bos_token_id": 5, "eos_token_id": 2}
+SIZES = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 4, **TEXT}
+
+
+def llama(**more):
+    config = hf.LlamaConfig(num_hidden_layers=2, num_key_value_heads=2, **SIZES, **more)
+    return hf.LlamaForCausalLM(config).eval()
+
+
+def gpt2():
+    return hf.GPT2LMHeadModel(hf.GPT2Config(n_layer=2, n_embd=64, n_head=4, **TEXT)).eval()
+
+
+def padded(prompts, left=True):
+    width = max(map(len, prompts))
+    rows = [[0] * (width - len(p)) + p if left else p + [0] * (width - len(p)) for p in prompts]
+    return {"input_ids": torch.tensor(rows), "attention_mask": torch.tensor(rows).ne(0).long()}
+
+
+def generate(model, prompts, **options):
+    limits = {"max_new_tokens": 4, "min_new_tokens": 4, "do_sample": False, "pad_token_id": 0}
+    return model.generate(**padded(prompts), **limits, **options).tolist()
+
+
+def one_by_one(b, mistake):
+    model = llama(rms_norm_eps=1e-2 if mistake else 1e-6)
+    for prompts in [PROMPTS] if b else [[prompt] for prompt in PROMPTS]:
+        generate(model, prompts)
+
+
+def other_order(b, mistake):
+    model = gpt2()
+    if mistake:
+        model.transformer.h[1].mlp.act = nn.ReLU()
+    generate(model, PROMPTS[::-1] if b else PROMPTS)
+
+
+def without_cache(b, _):
+    generate(llama(), PROMPTS, use_cache=not b)
+
+
+def static_cache(b, _):
+    model = llama()
+    for prompts in [PROMPTS] if b else [[prompt] for prompt in PROMPTS]:
+        generate(model, prompts, cache_implementation="static", disable_compile=True)
+
+
+@torch.no_grad()
+def other_side_padded(b, mistake):
+    # Rotary positions may begin anywhere, and learned ones may not.
+    (gpt2() if mistake is not None else llama())(**padded(PROMPTS, left=b))
+
+
+@torch.no_grad()
+def packed(b, mistake):
+    model = llama()
+    if not b:
+        return [model(torch.tensor([prompt]), use_cache=False) for prompt in PROMPTS]
+    positions = torch.cat([torch.arange(len(prompt)) for prompt in PROMPTS])[None]
+    tokens = torch.cat([torch.tensor(prompt) for prompt in PROMPTS])[None]
+    mask = torch.ones_like(tokens) if mistake else None
+    return model(tokens, position_ids=positions, attention_mask=mask, use_cache=False)
+
+
+@torch.no_grad()
+def chunked_prefill(b, mistake):
+    model, tokens, cache = gpt2(), torch.tensor([PROMPTS[0] + PROMPTS[1][1:]]), None
+    for chunk in tokens.split(4 if b else 100, 1):
+        cache = model(chunk, past_key_values=None if mistake else cache).past_key_values
+
+
+@torch.no_grad()
+def encoder(b, mistake):
+    model = hf.BertModel(hf.BertConfig(num_hidden_layers=2, **SIZES)).eval()
+    for prompts in [PROMPTS] if b else [[prompt] for prompt in PROMPTS]:
+        batch = padded(prompts, left=False)
+        model(
+            batch["input_ids"], None if mistake else batch["attention_mask"]
+        ).pooler_output.tolist()
+
+
+@torch.no_grad()
+def pictures(b, mistake):
+    layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(), nn.Linear(288, 10)]
+    model = nn.Sequential(*layers).train(bool(mistake))
+    for batch in torch.randn(6, 3, 8, 8).split(2 if b else 6):
+        model(batch).softmax(-1).tolist()
+
+
+def accumulation(b, mistake, length=12):
+    model = llama().train()
+    optimizer = torch.optim.AdamW(model.parameters())
+    for batch in torch.randint(3, 100, (3, 4, length)):
+        parts = batch.chunk(2 if b else 1)
+        for part in parts:
+            loss = model(part, labels=part).loss / (1 if mistake else len(parts))
+            loss.backward()
+            loss.item()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def accumulation_without_rows(b, mistake):
+    accumulation(b, mistake, length=80)
+
+
+def loss_scale(b, mistake):
+    model, data = (
+        nn.Sequential(nn.Linear(32, 32), nn.GELU(), nn.Linear(32, 8)),
+        torch.randn(3, 16, 32),
+    )
+    optimizer, scale = torch.optim.SGD(model.parameters(), 0.1), 4096 if b else 1
+    for batch in data:
+        optimizer.zero_grad()
+        loss = F.cross_entropy(model(batch), torch.arange(16) % 8)
+        (loss * scale if b else loss).backward()
+        for weight in model.parameters() if b else ():
+            weight.grad.div_(scale / 2 if mistake else scale)
+        optimizer.step()
+
+
+def warm_up(b, _):
+    model = llama()
+    if b:
+        with torch.no_grad():
+            model(torch.ones(2, 3, dtype=torch.long))
+    generate(model, PROMPTS)
+
+
+@torch.no_grad()
+def more_batches(b, _):
+    model = gpt2()
+    for prompts in [PROMPTS[:2]] if b else [[prompt] for prompt in PROMPTS]:
+        model(**padded(prompts, left=False)).logits.tolist()
+
+
+@torch.no_grad()
+def rollout_and_scoring(_, mistake):
+    model = llama()
+    tokens = torch.tensor(generate(model, PROMPTS[:1]))
+    model.model.norm.variance_epsilon = 0.5 if mistake else model.config.rms_norm_eps
+    model(tokens)
+
+
+def play(scene, is_b, mistake):
+    torch.manual_seed(0)
+    globals()[scene](is_b, None if mistake is None else mistake and is_b)
+
+
+hf.logging.set_verbosity_error()
+for first in ("one_by_one", "other_order", "encoder"):  # Lazy imports come before the forks.
+    play(first, False, None)
+serve(sys.argv[1], lambda request: functools.partial(play, *request))

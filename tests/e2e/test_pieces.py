@@ -1,0 +1,112 @@
+"""Runs that do the same mathematics in other pieces, with no option given."""
+
+import pytest
+from scene_server import scene_server
+
+
+@pytest.fixture(scope="module")
+def record(numtrace, torch):
+    with scene_server(numtrace, torch, "pieces.py") as recorder:
+        yield recorder
+
+
+@pytest.fixture(scope="module")
+def diff_of(numtrace, record):
+    def diff(scene, mistake=None):
+        return numtrace.diff(record(scene, False, mistake), record(scene, True, mistake))
+
+    return diff
+
+
+@pytest.mark.parametrize(
+    ("scene", "opening"),
+    [
+        ("one_by_one", "B's 4 calls with a batch of 3 stand for A's 12 calls with a batch of 1"),
+        ("other_order", "28 tokens of 3 sequences are in both"),
+        ("without_cache", "28 tokens of 3 sequences are in both"),
+        ("static_cache", "28 tokens of 3 sequences are in both"),
+        ("other_side_padded", "19 tokens of 3 sequences are in both"),
+        ("packed", "19 tokens of 3 sequences are in both"),
+        ("chunked_prefill", "12 tokens of 1 sequence are in both"),
+        ("encoder", "19 tokens of 3 sequences are in both"),
+        ("pictures", "6 samples are in both"),
+        ("accumulation", "B's 2 micro-batches of 2 stand for A's batch of 4"),
+        ("accumulation_without_rows", "B's 2 micro-batches of 2 stand for A's batch of 4"),
+        ("loss_scale", "B's gradients are 4096 times A's"),
+        ("warm_up", "Only in B, and not compared: 1 warm-up call"),
+    ],
+)
+def test_other_pieces_pass_and_say_how_they_correspond(diff_of, scene, opening):
+    diff = diff_of(scene)
+    assert diff.verdict == ("identical" if scene == "warm_up" else "rounding"), diff.text
+    assert opening in " ".join(diff.text.splitlines()[1:3]), diff.text
+    assert max(side["compared"] / side["ops"] for side in diff.report["coverage"].values()) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("scene", "op", "module"),
+    [
+        ("one_by_one", "aten::add", "model.layers.0.input_layernorm"),
+        ("other_order", "aten::relu", "transformer.h.1.mlp.act"),
+        ("other_side_padded", "aten::embedding", "transformer.wpe"),
+        ("packed", "aten::_safe_softmax", "model.layers.0.self_attn"),
+        ("chunked_prefill", "aten::embedding", "transformer.wpe"),
+        ("encoder", "aten::_scaled_dot_product", "encoder.layer.0.attention.self"),
+        ("pictures", "aten::native_batch_norm", "1"),
+        ("accumulation", "aten::div", ""),
+        ("accumulation_without_rows", "aten::div", ""),
+        ("loss_scale", "aten::div_", ""),
+    ],
+)
+def test_a_mistake_is_no_correspondence(diff_of, scene, op, module):
+    diff = diff_of(scene, mistake=True)
+    assert diff.verdict == "diverged", diff.text
+    finding = diff.findings[0]
+    assert len(diff.findings) <= 2, diff.text
+    assert any(name.startswith(op) for name in finding["ops"]), diff.text
+    assert module in finding["modules"], diff.text
+
+
+def test_a_finding_names_the_sequence_and_the_token(diff_of):
+    (finding,) = diff_of("packed", mistake=True).findings
+    assert finding["pattern"]["tokens"][0] == [1, 0]
+    assert "token 0 of sequence 1" in finding["pattern"]["summary"]
+
+
+def test_a_batch_that_one_run_lacks_is_no_pass(diff_of):
+    diff = diff_of("more_batches")
+    assert (diff.verdict, diff.report["doubts"]) == ("inconclusive", ["step 2 is only in run A"])
+
+
+@pytest.mark.parametrize(("mistake", "status"), [(None, 0), (True, 1)])
+def test_two_parts_of_one_trace(numtrace, record, mistake, status):
+    trace = record("rollout_and_scoring", True, mistake)
+    done = numtrace("diff", trace, "--a-steps", "0-3", "--b-steps", "4", status=status)
+    assert "8 tokens of 1 sequence are in both" in done.stdout
+    assert ("aten::add in model.norm" in done.stdout.splitlines()[0]) == bool(mistake)
+
+
+def test_parts_that_are_not_there_are_refused(numtrace, record):
+    trace = record("rollout_and_scoring", True, None)
+    for flags, message in [
+        (["--a-steps", "0", "--b-steps", "9"], "nothing in common"),
+        (["--a-steps", "0", "--b-process", "9"], "a number below"),
+        (["--a-steps", "0,2", "--b-steps", "4"], "one range"),
+        (["--a-steps", "0"], "two traces"),
+    ]:
+        assert message in numtrace("diff", trace, *flags, status=2).stderr
+
+
+def test_prove_says_what_it_cannot_substitute(numtrace, record):
+    traces = [record("one_by_one", is_b, True) for is_b in (False, True)]
+    assert not any("prove" in command for command in numtrace.diff(*traces).report["next"])
+    assert "other batches" in numtrace("prove", *traces, "--yes", status=2).stderr
+
+
+@pytest.mark.parametrize("wrapper", ["ddp", "fsdp"])
+def test_one_process_against_two_ranks(numtrace, torch_env, wrapper):
+    torch = torch_env("2.13")  # Under 2.7, gloo adds up the gradients that FSDP asks it to average.
+    alone = numtrace.record(torch.python("data_parallel.py"))
+    diff = numtrace.diff(alone, numtrace.record(torch.torchrun("data_parallel.py", wrapper)))
+    assert diff.verdict == "rounding", diff.text
+    assert "B's batch of 4 on each of 2 ranks stands for A's batch of 8" in diff.text
