@@ -12,6 +12,7 @@ add_executable(numtrace_cli
   listing.cpp
   main.cpp
   merge.cpp
+  nonfinite.cpp
   prove.cpp
   record.cpp
   report_file.cpp
@@ -21,6 +22,7 @@ add_executable(numtrace_cli
   summary.cpp
   terminal.cpp
   traces.cpp
+  training_curve.cpp
   verb.cpp
 )
 set_target_properties(numtrace_cli PROPERTIES OUTPUT_NAME numtrace)

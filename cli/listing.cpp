@@ -22,25 +22,6 @@ std::string list_numbers(const Fingerprint& fingerprint) {
   return text + fmt::format("  hash {:016x}", fingerprint.hash);
 }
 
-std::string list_value(const Process& process, const Window& window, const Value& value) {
-  const Layout& layout = process.layouts[value.layout];
-  const std::string& name = process.strings[value.name];
-  std::string text = fmt::format(
-      "{:<6} {}  {}[{}] strides [{}]", role_name(value.role),
-      name.empty() || value.index != 0 ? fmt::format("{}[{}]", name, value.index) : name,
-      dtype_info(layout.dtype).name, fmt::join(process.sizes(layout), ", "),
-      fmt::join(process.strides(layout), ", "));
-  if (layout.device_type == DeviceType::cuda) text += fmt::format(" cuda:{}", layout.device_index);
-  if (value.status == Status::read) {
-    text += "  " + list_numbers(window.fingerprints[value.fingerprint]);
-  } else {
-    text +=
-        (value.status == Status::lost ? "  lost: " : "  skipped: ") + process.strings[value.reason];
-  }
-  if (value.snapshot != kNone) text += fmt::format("  snapshot {}", value.snapshot);
-  return text;
-}
-
 std::string list_launch(const Process& process, const Launch& launch) {
   const std::string& name = process.strings[launch.name];
   if (launch.kind != LaunchKind::kernel) {
@@ -80,18 +61,41 @@ std::string ListedOperator::headline() const {
   if (scope.range != 0) text += " under " + process.strings[scope.range];
   if (scope.file != 0) text += fmt::format(" at {}:{}", process.strings[scope.file], scope.line);
   return printable(text) + fmt::format(" (rank {}, step {}, {}, operator {})", process.rank,
-                                       op.step, phase_name(op.phase),
-                                       window.first_op + (&op - window.ops.data()));
+                                       op.step, phase_name(op.phase), id());
+}
+
+std::string ListedOperator::arguments_line() const {
+  const std::string& arguments = process.strings[op.arguments];
+  return arguments.empty() || arguments == "{}" ? "" : "with   " + arguments;
+}
+
+std::string ListedOperator::line(const Value& value) const {
+  const Layout& layout = process.layouts[value.layout];
+  const std::string& argument = process.strings[value.name];
+  std::string text = fmt::format(
+      "{:<6} {}  {}[{}] strides [{}]", role_name(value.role),
+      argument.empty() || value.index != 0 ? fmt::format("{}[{}]", argument, value.index)
+                                           : argument,
+      dtype_info(layout.dtype).name, fmt::join(process.sizes(layout), ", "),
+      fmt::join(process.strides(layout), ", "));
+  if (layout.device_type == DeviceType::cuda) text += fmt::format(" cuda:{}", layout.device_index);
+  if (value.status == Status::read) {
+    text += "  " + list_numbers(window.fingerprints[value.fingerprint]);
+  } else {
+    text +=
+        (value.status == Status::lost ? "  lost: " : "  skipped: ") + process.strings[value.reason];
+  }
+  if (value.snapshot != kNone) text += fmt::format("  snapshot {}", value.snapshot);
+  return text;
 }
 
 std::string ListedOperator::details(const Selector& selector) const {
   std::string text = headline() + "\n";
-  const auto add_line = [&](const std::string& line) { text += "    " + printable(line) + "\n"; };
-  const std::string& arguments = process.strings[op.arguments];
-  if (!arguments.empty() && arguments != "{}") add_line("with   " + arguments);
+  const auto add_line = [&](const std::string& next) { text += "    " + printable(next) + "\n"; };
+  if (const std::string arguments = arguments_line(); !arguments.empty()) add_line(arguments);
   for (const Launch& launch : launches()) add_line(list_launch(process, launch));
   for (const Value& value : values()) {
-    if (matches(selector, value.role)) add_line(list_value(process, window, value));
+    if (matches(selector, value.role)) add_line(line(value));
   }
   return text;
 }

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <stdexcept>
 #include <utility>
 
 #include "cli/listing.h"
+#include "cli/nonfinite.h"
 #include "cli/summary.h"
 #include "cli/traces.h"
+#include "cli/training_curve.h"
 #include "cli/verbs.h"
 #include "util/progress.h"
 #include "util/quoting.h"
@@ -18,7 +21,8 @@ namespace numtrace {
 namespace {
 
 constexpr uint32_t kShowWindow = 1U << 14U;
-constexpr uint64_t kDefaultLimit = 100;
+constexpr uint64_t kListedOperators = 100;
+constexpr uint64_t kListedSteps = 20;
 
 void for_each_operator(TraceSource& trace,
                        const std::function<void(const ListedOperator&)>& visit) {
@@ -37,44 +41,15 @@ void for_each_operator(TraceSource& trace,
   }
 }
 
-// The earliest operator that put out a kind of number: by step, and then by place in its process.
-class FirstOccurrence {
- public:
-  using Test = bool (*)(const Fingerprint&);
-  explicit FirstOccurrence(Test test) : test_(test) {}
-
-  void consider(const ListedOperator& listed) {
-    const std::pair<uint32_t, uint64_t> place(
-        listed.op.step, listed.window.first_op + (&listed.op - listed.window.ops.data()));
-    if (place >= place_) return;
-    std::array<bool, 2> in_role{};
-    for (const Value& value : listed.values()) {
-      if (value.status == Status::read && test_(listed.window.fingerprints[value.fingerprint])) {
-        in_role.at(static_cast<size_t>(value.role)) = true;
-      }
-    }
-    if (!in_role[0] && !in_role[1]) return;
-    place_ = place;
-    text_ = (in_role[0] ? "comes into " : "is made by ") + listed.headline();
-  }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  Test test_;
-  std::pair<uint32_t, uint64_t> place_{UINT32_MAX, UINT64_MAX};
-  std::string text_ = "none";
-};
-
 struct ShowTotals {
   std::array<uint64_t, 4> by_phase{};
   std::array<uint64_t, 4> by_status{};
   uint64_t launches = 0;
   uint64_t snapshots = 0;
-  FirstOccurrence nan{[](const Fingerprint& fingerprint) { return fingerprint.nan_count != 0; }};
-  FirstOccurrence inf{[](const Fingerprint& fingerprint) {
-    return fingerprint.pos_inf_count + fingerprint.neg_inf_count != 0;
-  }};
+  FirstNonfinite nan{FirstNonfinite::Kind::nan};
+  FirstNonfinite inf{FirstNonfinite::Kind::inf};
+  const Process* trainer = nullptr;  // The first of the last attempt that has a backward pass.
+  TrainingCurve curve;
 
   void add(const ListedOperator& listed) {
     ++by_phase.at(static_cast<size_t>(listed.op.phase));
@@ -85,6 +60,12 @@ struct ShowTotals {
     }
     nan.consider(listed);
     inf.consider(listed);
+    if (trainer != &listed.process &&
+        (curve.steps().empty() || trainer->attempt != listed.process.attempt)) {
+      trainer = &listed.process;
+      curve = {};
+    }
+    if (trainer == &listed.process) curve.add(listed);
   }
 };
 
@@ -100,8 +81,32 @@ void print_totals(const ShowTotals& totals) {
   print_field("values", fmt::format("{} read, {} skipped, {} lost; {} with a snapshot", read,
                                     skipped, lost, totals.snapshots));
   if (totals.launches != 0) print_field("launches", std::to_string(totals.launches));
-  print_field("first NaN", totals.nan.text());
-  print_field("first inf", totals.inf.text());
+  for (const auto& [name, first] :
+       {std::pair("first NaN", &totals.nan), std::pair("first inf", &totals.inf)}) {
+    print_field(name, first->text());
+    for (const std::string& line : first->inputs()) print_field("", "  " + line);
+  }
+}
+
+// Of a long run: evenly spaced steps, the last one, and the first whose figures are not finite.
+void print_curve(const ShowTotals& totals, uint64_t limit) {
+  const auto& steps = totals.curve.steps();
+  if (steps.empty()) return;
+  const size_t stride = limit == 0 ? 1 : (steps.size() - 1) / limit + 1;
+  fmt::print("\nTraining on rank {}{}\n  {:>8} {:>14} {:>14}\n", totals.trainer->rank,
+             stride == 1 ? "" : "; --limit 0 lists every step", "step", "loss", "gradient norm");
+  const auto figure = [](std::optional<double> number) {
+    return number ? fmt::format("{:.6g}", *number) : "-";
+  };
+  const auto broken = std::ranges::find_if(steps, [](const TrainingCurve::Step& step) {
+    return !std::isfinite(step.loss.value_or(0) + step.gradient_squares.value_or(0));
+  });
+  for (auto step = steps.begin(); step != steps.end(); ++step) {
+    if ((step - steps.begin()) % stride != 0 && step != broken && step + 1 != steps.end()) continue;
+    const auto squares = step->has_unread_gradient ? std::nullopt : step->gradient_squares;
+    fmt::print("  {:>8} {:>14} {:>14}\n", step->step, figure(step->loss),
+               squares ? figure(std::sqrt(*squares)) : "-");
+  }
 }
 
 void print_process(const Process& process) {
@@ -144,12 +149,12 @@ void print_manifest(const Run& run) {
   }
 }
 
-void show_summary(TraceSource& trace) {
+void show_summary(TraceSource& trace, uint64_t limit) {
   ShowTotals totals;
   for_each_operator(trace, [&](const ListedOperator& listed) { totals.add(listed); });
   const Run& run = trace.run();
   fmt::print("{}: {}\n", printable(run.path.string()), describe_size(run));
-  print_field("command", shell_command(run.command));
+  if (!run.command.empty()) print_field("command", shell_command(run.command));
   print_field("ending", run.ending);
   if (run.why_empty.empty()) {
     print_totals(totals);
@@ -157,6 +162,7 @@ void show_summary(TraceSource& trace) {
     print_field("empty", run.why_empty);
   }
   for (const Process& process : run.processes) print_process(process);
+  print_curve(totals, limit);
   print_manifest(run);
 }
 
@@ -173,7 +179,7 @@ void show_selected(TraceSource& trace, const Selector& selector, uint64_t limit)
 }
 
 int run_show(const Arguments& arguments) {
-  const uint64_t limit = arguments.number("limit").value_or(kDefaultLimit);
+  const auto limit = arguments.number("limit");
   Selector selector;
   try {
     if (const auto text = arguments.value("select")) selector = Selector::parse(*text);
@@ -182,9 +188,9 @@ int run_show(const Arguments& arguments) {
   }
   const auto trace = collect_and_open(arguments.operands.front());
   if (selector.empty()) {
-    show_summary(*trace);
+    show_summary(*trace, limit.value_or(kListedSteps));
   } else {
-    show_selected(*trace, selector, limit);
+    show_selected(*trace, selector, limit.value_or(kListedOperators));
   }
   return 0;
 }
@@ -197,7 +203,8 @@ Verb show_verb() {
           .operands = "TRACE",
           .example = "numtrace show run.h5 --select 'module=blocks.0,phase=backward,step=0'",
           .flags = {{"select", "SELECTOR", "list these operators with their values", 's'},
-                    {"limit", "N", "list at most N (default: 100; 0 for all)"}},
+                    {"limit", "N",
+                     "list N operators (default: 100) or steps (default: 20); 0 for all"}},
           .min_operands = 1,
           .max_operands = 1,
           .run = run_show};

@@ -85,12 +85,24 @@ def test_show_finds_the_first_nan_and_lists_operators(numtrace, torch):
     summary = numtrace("show", trace).stdout
     assert re.search(r"first inf +is made by aten::log ", summary)
     assert re.search(r"first NaN +is made by aten::mul ", summary)
+    assert re.search(r"aten::mul .*\n +input +self .* 1 -inf .*\n +input +other .* max 2 ", summary)
     assert re.search(r"torch +2\.\d+", summary)
     listing = numtrace("show", trace, "--select", "op=add,role=output").stdout.splitlines()
     assert listing[0].startswith("aten::add ")
     assert "alpha" in listing[1]
     assert "float32[3] strides [1]  min 0  max 6 " in listing[2]
     assert listing[3].startswith("1 of ")
+
+
+def test_show_follows_training_and_knows_masks(numtrace, torch):
+    trace = numtrace.record(torch.python("masked_training.py"))
+    summary = numtrace("show", trace).stdout
+    assert re.search(r"first inf +none, apart from the -inf of masks", summary)
+    rows = re.findall(r"^ +(\d+) +(\S+) +(\S+)$", summary, re.MULTILINE)
+    expected = [float(word) for word in trace.stdout.split()]
+    assert [float(word) for row in rows for word in row] == pytest.approx(expected, rel=1e-5)
+    few = numtrace("show", trace, "--limit", "2").stdout
+    assert re.findall(r"^ +(\d+) +\S+ +\S+$", few, re.MULTILINE) == ["0", "2", "3"]
 
 
 def test_h5dump_needs_no_plugin():

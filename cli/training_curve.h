@@ -1,0 +1,53 @@
+#pragma once
+
+// The loss and the gradient norm of each step, from the operators of one process in their order.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "cli/listing.h"
+
+namespace numtrace {
+
+class TrainingCurve {
+ public:
+  struct Step {
+    uint32_t step = 0;
+    // The sum of the numbers from which its backward passes began.
+    std::optional<double> loss;
+    // Of the gradients that the optimizer read, as they were before clipping.
+    std::optional<double> gradient_squares;
+    bool has_unread_gradient = false;
+  };
+
+  void add(const ListedOperator& listed);
+
+  // Those that have a backward pass.
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+
+ private:
+  struct Scalar {
+    double number = 0;
+    OpId sum = kNone;  // The later one that adds it to another term of the loss.
+  };
+  struct Gradient {
+    double squares = 0;
+    bool is_counted = false;
+  };
+
+  void add_forward(const ListedOperator& listed);
+  void add_backward(const ListedOperator& listed);
+  void read_gradients(const ListedOperator& listed);
+
+  std::vector<Step> steps_;
+  // Computed since the last backward pass, and the operators of their values.
+  std::map<OpId, Scalar> scalars_;
+  std::unordered_map<ValueId, OpId> scalar_ops_;
+  // Each storage that backward wrote in this step, with its views by offset.
+  std::unordered_map<uint64_t, std::map<uint64_t, Gradient>> gradients_;
+};
+
+}  // namespace numtrace
