@@ -136,6 +136,7 @@ void StorageTable::clear() {
   std::unique_lock lock(mutex_);
   const auto storages = std::exchange(storages_, {});
   lock.unlock();
+  // NOLINTNEXTLINE(bugprone-nondeterministic-pointer-iteration-order): any order will do.
   for (const auto& [pointer, storage] : storages) release_weak_reference(pointer);
 }
 
