@@ -22,6 +22,7 @@ add_library(numtrace_analyzer STATIC
   attribute/spread.cpp
   attribute/unpaired.cpp
   compare.cpp
+  conclude/by_name.cpp
   conclude/conclude.cpp
   conclude/doubts.cpp
   conclude/repeats.cpp

@@ -5,6 +5,7 @@
 #include <future>
 #include <numeric>
 
+#include "analyzer/conclude/by_name.h"
 #include "analyzer/conclude/conclude.h"
 #include "analyzer/conclude/tally.h"
 #include "analyzer/exact_figures.h"
@@ -129,6 +130,18 @@ std::vector<UnitResult> compare_units(const Sources& sources, std::span<const Un
   return results;
 }
 
+// Runs whose pieces could not all be matched still have a loss, gradients and weights.
+void remark_by_name(const Sources& sources, uint32_t window_ops, Result& result) {
+  if (result.verdict != Verdict::inconclusive) return;
+  for (const Unit& unit : plan_units(sources)) {
+    if (!unit.is_paired() || unit.is_loader) continue;
+    for (remark::ByName& remark :
+         compare_by_name(sources, {unit.processes[0][0], unit.processes[1][0]}, window_ops))
+      result.remarks.emplace_back(std::move(remark));
+    return;
+  }
+}
+
 // Each task takes a run of consecutive units.
 std::span<const Unit> units_of_task(std::span<const Unit> units, size_t task, size_t tasks) {
   const size_t first = units.size() * task / tasks;
@@ -156,6 +169,8 @@ Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
     std::vector<UnitResult> results{compare_joined(sources, std::move(*joined), options)};
     Result result = conclude({&a.run(), &b.run()}, results, options.min_coverage);
     result.is_of_parts = is_of_parts;
+    if (result.correspondence.is_training && !is_of_parts)
+      remark_by_name(sources, options.window_ops, result);
     return result;
   }
   if (is_of_parts)
@@ -175,7 +190,9 @@ Result compare(TraceSource& a, TraceSource& b, const CompareOptions& options) {
     if (!part) part = compare_units(sources, units_of_task(units, task, share.tasks), options);
     std::ranges::move(*part, std::back_inserter(results));
   }
-  return conclude({&a.run(), &b.run()}, results, options.min_coverage);
+  Result result = conclude({&a.run(), &b.run()}, results, options.min_coverage);
+  if (is_unlike || result.resize) remark_by_name(sources, options.window_ops, result);
+  return result;
 }
 
 }  // namespace numtrace

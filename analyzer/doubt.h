@@ -152,6 +152,13 @@ struct HarmlessFlip {
 struct NoisyKernels {
   uint64_t count;
 };
+struct ByName {
+  enum class Quantity : uint8_t { loss, gradient, weight };
+  Quantity quantity;
+  std::string parameter;  // The one that differs most,
+  uint32_t step;          // in the first step in which any does; or else the last one compared.
+  double error;           // 0 if none differs.
+};
 struct UnusedRule {
   std::string rule;
 };
@@ -164,6 +171,6 @@ struct Lockstep {
 using Remark =
     std::variant<doubt::Gap, doubt::OtherSizes, remark::OnlyOneCompiled, remark::OnlyOneReplayed,
                  remark::UnusedData, remark::LastUpdate, remark::SetAside, remark::HarmlessFlip,
-                 remark::NoisyKernels, remark::UnusedRule, remark::Lockstep>;
+                 remark::NoisyKernels, remark::ByName, remark::UnusedRule, remark::Lockstep>;
 
 }  // namespace numtrace

@@ -152,6 +152,13 @@ struct Wording {
     return fmt::format("kernels that differ between the two baselines, and are allowed as much: {}",
                        it.count);
   }
+  std::string operator()(const remark::ByName& it) const {
+    constexpr const char* kNames[] = {"losses", "gradients", "weights"};
+    const char* name = kNames[size_t(it.quantity)];
+    if (it.error == 0) return fmt::format("the {} agree up to step {}", name, it.step);
+    return fmt::format("the {} first differ in step {}, by {}{}", name, it.step,
+                       format_error(it.error), it.parameter.empty() ? "" : " in " + it.parameter);
+  }
   std::string operator()(const remark::UnusedRule& it) const {
     return "the rule at " + it.rule + " accepted nothing";
   }

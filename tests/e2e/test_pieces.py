@@ -1,5 +1,7 @@
 """Runs that do the same mathematics in other pieces, with no option given."""
 
+import re
+
 import pytest
 from scene_server import scene_server
 
@@ -76,6 +78,14 @@ def test_a_finding_names_the_sequence_and_the_token(diff_of):
 def test_a_batch_that_one_run_lacks_is_no_pass(diff_of):
     diff = diff_of("more_batches")
     assert (diff.verdict, diff.report["doubts"]) == ("inconclusive", ["step 2 is only in run A"])
+
+
+def test_without_a_correspondence_the_report_says_where_the_trainings_part(diff_of):
+    diff = diff_of("other_data_in_other_batches")
+    assert diff.verdict == "inconclusive", diff.text
+    assert re.search(r"the losses first differ in step 0, by", diff.text), diff.text
+    assert re.search(r"the gradients first differ in step 0, by \S+ in \d\.", diff.text)
+    assert re.search(r"the weights first differ in step 1, by \S+ in \d\.", diff.text)
 
 
 @pytest.mark.parametrize(("mistake", "status"), [(None, 0), (True, 1)])

@@ -121,6 +121,15 @@ def accumulation_without_rows(b, mistake):
     accumulation(b, mistake, length=80)
 
 
+def other_data_in_other_batches(b, _):
+    model = nn.Sequential(nn.Linear(32, 32), nn.GELU(), nn.Linear(32, 8))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for batch in torch.randn(3, 16, 32) if b else torch.rand(3, 8, 32):
+        F.cross_entropy(model(batch), torch.arange(len(batch)) % 8).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
 def loss_scale(b, mistake):
     model, data = (
         nn.Sequential(nn.Linear(32, 32), nn.GELU(), nn.Linear(32, 8)),
