@@ -46,7 +46,9 @@ add_library(numtrace_analyzer STATIC
   join/likeness.cpp
   join/round.cpp
   join/sites.cpp
+  join/slot.cpp
   join/stretch.cpp
+  join/survey.cpp
   join/token_maps.cpp
   join/token_matches.cpp
   join/tokens.cpp

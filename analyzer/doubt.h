@@ -79,6 +79,7 @@ struct NotRepeated {
 struct ExtraStep {
   size_t side;
   uint32_t step;
+  bool is_in_part = false;  // The other run has the step, but not all of its data.
 };
 struct OtherSizes {
   Resize first;

@@ -26,9 +26,8 @@ struct Joint {
   std::shared_ptr<const std::vector<TokenPlace>> places;  // Of those.
   // It is one guess at how the pieces make the other run's number, so a mismatch proves no fault.
   bool is_guess = false;
-  bool is_of_other_data = false;  // It takes in sequences that the other run does not have.
-  ValueId next_reader = kNone;    // An earlier value, as which the next call reads it.
-  bool is_next_token = false;     // It is what a decoder picks from its model's scores.
+  ValueId next_reader = kNone;  // An earlier value, as which the next call reads it.
+  bool is_next_token = false;   // It is what a decoder picks from its model's scores.
 };
 
 // What a joined run knows beyond its windows.

@@ -40,7 +40,8 @@ constexpr OperatorRow kOperators[] = {
      "diagonal_backward diag_embed neg abs "
      "scalar_tensor fsdp::chunk_cat fsdp::*copy*",
      Family::move, kMoves},
-    {"nll_loss_forward nll_loss2d_forward", Family::move, kMoves | kReduces | kStaged},
+    {"nll_loss_forward nll_loss2d_forward", Family::move,
+     kMoves | kReduces | kStaged | kCountsLabels},
     {"arange iota", Family::unknown, kStaged | kCounts},
     {"embedding_dense_backward embedding_bag*_backward unfold_backward max_pool*_backward "
      "adaptive_max_pool*_backward *_pad?d_backward",

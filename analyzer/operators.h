@@ -79,12 +79,13 @@ enum Trait : uint32_t {
   kGradientOnly = 1U << 17U,  // Its inputs after the first give only shapes and indices.
   kBiasFirst = 1U << 18U,
   kKeepsNoMean = 1U << 19U,
-  kCounts = 1U << 20U,       // Makes positions, which no rounding reaches.
-  kSolves = 1U << 21U,       // Multiplies by the inverse of its first input.
-  kSteersScale = 1U << 22U,  // Its single numbers only tell a loss scaler what to do next.
+  kCounts = 1U << 20U,        // Makes positions, which no rounding reaches.
+  kSolves = 1U << 21U,        // Multiplies by the inverse of its first input.
+  kSteersScale = 1U << 22U,   // Its single numbers only tell a loss scaler what to do next.
+  kCountsLabels = 1U << 23U,  // Its second result is the number of labels that a loss is over.
   // For following tokens.
-  kEmbeds = 1U << 23U,     // Looks up a row for each token.
-  kPicksRows = 1U << 24U,  // May give rows in the order of its indices.
+  kEmbeds = 1U << 24U,     // Looks up a row for each token.
+  kPicksRows = 1U << 25U,  // May give rows in the order of its indices.
 };
 
 struct OperatorTraits {

@@ -75,6 +75,13 @@ class Pairer {
   }
 
   Index record(Index a, Index b, PairRule rule) {
+    // A sum of pieces that is merely the nearest of several is no more than a likeness.
+    const auto is_one_of_several = [](const Graph& graph, Index tensor) {
+      const Joint* joint = graph.tensors[tensor].joint;
+      return joint != nullptr && joint->is_guess && graph.count_of(*graph.node_of(tensor).op) > 1;
+    };
+    if (is_one_of_several(a_, a) || is_one_of_several(b_, b))
+      rule = std::max(rule, PairRule::close);
     const Pair* written = pair_read_again(a, b);
     result_.pairs.push_back(
         {{a, b},

@@ -51,8 +51,11 @@ bool LoneResults::matters(const Checks& checks, size_t side, Index index) const 
   const Node& node = graph.node_of(index);
   // A yes or no only steers the program, and what it then does is compared.
   const bool is_test = tensor.dtype == DType::boolean && tensor.count == 1;
-  const bool is_set_aside = (setting_.by_samples && tensor.fingerprint == nullptr) ||
-                            (tensor.joint != nullptr && tensor.joint->is_of_other_data);
+  // Runs in other pieces each route and count their tokens in their own way.
+  const bool is_own_bookkeeping = tensor.basis() == Basis::none && tensor.is_output &&
+                                  !is_floating(tensor.dtype) && graph.is_model_work(node);
+  const bool is_set_aside =
+      (setting_.by_samples && tensor.fingerprint == nullptr) || is_own_bookkeeping;
   // What a collective is given is compared, and its result is not read until it is used.
   const bool is_in_transit =
       node.op->kind == OpKind::collective && has_counterpart(checks, side, tensor);

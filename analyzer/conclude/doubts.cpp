@@ -50,7 +50,9 @@ void doubt_lone_results(const std::vector<UnitResult>& units, size_t side, Resul
     const uint32_t extra = unit.first_extra_step[side];
     // A joined run leaves its lone steps out, so their results are not seen.
     if (!lone && (extra == kNone || !unit.correspondence.is_joined)) continue;
-    result.doubts.push_back(extra == kNone ? Doubt(*lone) : doubt::ExtraStep{side, extra});
+    result.doubts.push_back(extra == kNone
+                                ? Doubt(*lone)
+                                : doubt::ExtraStep{side, extra, unit.correspondence.is_joined});
     return;
   }
 }

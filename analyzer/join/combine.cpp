@@ -26,16 +26,20 @@ Fingerprint totals_of(Pieces pieces) {
   return total;
 }
 
-Fingerprint sum_of(Pieces pieces, double factor) {
+Fingerprint fingerprint_of_number(double number) {
+  const int64_t one = 1;
+  return reference_fingerprint({&number, DType::float64, 1, &one, &one});
+}
+
+Fingerprint sum_of(Pieces pieces) {
   Fingerprint sum = totals_of(pieces);
   sum.count = pieces[0]->count;
-  sum.sum *= factor;
   sum.sum_squares = sum.min = sum.max = 0;
   for (const Fingerprint* piece : pieces) {
-    sum.min += factor * piece->min;
-    sum.max += factor * piece->max;
+    sum.min += piece->min;
+    sum.max += piece->max;
     for (size_t i = 0; i < kSketchBuckets; ++i) {
-      if (std::isfinite(piece->sketch[i])) sum.sketch[i] += factor * piece->sketch[i];
+      if (std::isfinite(piece->sketch[i])) sum.sketch[i] += piece->sketch[i];
     }
   }
   for (const double projection : sum.sketch) sum.sum_squares += projection * projection;

@@ -10,8 +10,10 @@ namespace numtrace {
 
 using Pieces = std::span<const Fingerprint* const>;
 
-// Of `factor` times the sum of pieces of one size. Its norm is estimated from the sketch.
-Fingerprint sum_of(Pieces pieces, double factor = 1);
+// Of the sum of pieces of one size. Its norm is estimated from the sketch.
+Fingerprint sum_of(Pieces pieces);
+
+Fingerprint fingerprint_of_number(double number);
 
 // Of the pieces side by side, without a sketch.
 Fingerprint totals_of(Pieces pieces);

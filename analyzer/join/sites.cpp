@@ -1,6 +1,7 @@
 #include "analyzer/join/sites.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace numtrace {
 namespace {
@@ -17,7 +18,9 @@ uint64_t site_key(const WindowView& view, const Operator& op) {
 class SiteList {
  public:
   // The n-th time that a piece passes a line of a module goes with the n-th time of each other.
-  void add_piece(const Stretch& stretch, OpRange ops, Index call, uint64_t model, bool may_add) {
+  void add_piece(const Stretch& stretch, OpRange ops, Index call, const ModelCall* piece,
+                 bool may_add) {
+    const uint64_t model = piece == nullptr ? 0 : piece->model + 1;
     std::unordered_map<uint64_t, uint32_t> passes;
     std::vector<Index> visited;
     const size_t known = sites_.size();
@@ -29,16 +32,26 @@ class SiteList {
       const uint64_t nth = combine_keys(key, passes[key]++);
       if (!may_add && !site_of_.contains(nth)) continue;
       const auto [site, is_new] = site_of_.try_emplace(nth, sites_.size());
-      if (is_new) sites_.emplace_back();
-      sites_[site->second].push_back({&stretch, op, call});
+      if (is_new) {
+        sites_.emplace_back();
+        lines_.push_back(key);
+      }
+      sites_[site->second].push_back(
+          {&stretch, op, call, piece == nullptr ? 1 : piece->anchor.batch});
       visited.push_back(site->second);
+    }
+    for (const auto& [line, count] : passes) {
+      if (passes_.try_emplace(line, count).first->second != count) uneven_lines_.insert(line);
     }
     if (sites_.size() > known) place_new_sites(visited, known);
   }
 
   std::vector<Site> in_order() && {
     std::vector<Site> ordered;
-    for (const Index site : order_) ordered.push_back(std::move(sites_[site]));
+    for (const Index site : order_) {
+      sites_[site][0].is_in_uneven_loop = uneven_lines_.contains(lines_[site]);
+      ordered.push_back(std::move(sites_[site]));
+    }
     return ordered;
   }
 
@@ -72,6 +85,9 @@ class SiteList {
   std::unordered_map<uint64_t, Index> site_of_;
   std::vector<Site> sites_;
   std::vector<Index> order_;
+  std::vector<uint64_t> lines_;                    // Of each site.
+  std::unordered_map<uint64_t, uint32_t> passes_;  // Of each line, in the first piece that has it.
+  std::unordered_set<uint64_t> uneven_lines_;
 };
 
 }  // namespace
@@ -83,10 +99,9 @@ std::vector<Site> gather_sites(const JoinedRound& round, size_t side) {
     const bool is_first = &stretch == &round.stretches[side].front();
     const auto op_count = static_cast<Index>(stretch.window.ops.size());
     list.add_piece(stretch, {0, stretch.calls.empty() ? op_count : stretch.calls[0].ops.begin},
-                   kNone, 0, is_first);
+                   kNone, nullptr, is_first);
     for (const ModelCall& piece : stretch.calls) {
-      if (round.is_kept[side][call])
-        list.add_piece(stretch, piece.ops, call, piece.model + 1, is_first);
+      if (round.is_kept[side][call]) list.add_piece(stretch, piece.ops, call, &piece, is_first);
       ++call;
     }
   }

@@ -11,6 +11,10 @@ struct Occurrence {
   const Stretch* stretch = nullptr;
   Index op = kNone;    // In its window.
   Index call = kNone;  // Among the run's calls in the round; kNone before the first.
+  uint32_t batch = 1;  // Of that call.
+  // Its line runs more often in some calls than in others, as in a loop over a sequence, so the
+  // n-th time need not be the same work in each.
+  bool is_in_uneven_loop = false;
 
   [[nodiscard]] const Operator& row() const { return stretch->window.ops[op]; }
   [[nodiscard]] Index value(uint32_t position) const {

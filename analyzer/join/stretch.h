@@ -27,8 +27,10 @@ struct TokenMap {
 // What the data flow says of one value.
 struct Descent {
   std::shared_ptr<const TokenMap> map;  // Null where it is not known.
-  bool is_derived = false;              // It is made from the tokens,
-  bool has_token_axis = false;          // and has not been summed over them.
+  Index first_call = kNone;             // The earliest of the stretch whose tokens it is made from.
+  Index last_call = 0;
+  bool is_derived = false;      // It is made from the tokens,
+  bool has_token_axis = false;  // and has not been summed over them.
   // Its columns are tokens too, as in attention scores, so a row depends on the padding.
   bool has_token_columns = false;
   // It is a table of rotary positions, or has been turned by one. Attention undoes any turn that a

@@ -1,6 +1,7 @@
 #include "analyzer/join/token_maps.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -18,6 +19,11 @@ MapPointer in_order(uint32_t tokens, bool is_broadcast = false) {
   TokenMap map{std::vector<uint32_t>(tokens), is_broadcast};
   std::iota(map.tokens.begin(), map.tokens.end(), 0);
   return std::make_shared<const TokenMap>(std::move(map));
+}
+
+void widen_calls(Descent& descent, const Descent& source) {
+  descent.first_call = std::min(descent.first_call, source.first_call);
+  descent.last_call = std::max(descent.last_call, source.last_call);
 }
 
 // Finds which row of a tensor an address belongs to.
@@ -88,10 +94,11 @@ class TokenFollower {
     if (!stretch_.calls.empty()) stretch_.calls.back().ops.end = first_op;
     stretch_.calls.push_back({{first_op, Index(stretch_.window.ops.size())}, anchor, step});
     whole_batch_ = in_order(anchor.tokens());
+    const auto call = static_cast<Index>(stretch_.calls.size() - 1);
     // What came before the anchor in this call was given the maps of the call before.
     first_value_ = view_.first_value(stretch_.window.ops[first_op]);
     for (Index value = first_value_; value < anchor.output; ++value) descents_[value].map = nullptr;
-    descents_[anchor.value] = descents_[anchor.output] = {whole_batch_, true, true};
+    descents_[anchor.value] = descents_[anchor.output] = {whole_batch_, call, call, true, true};
   }
 
   // Data from outside has no writer, so the anchor stands in for one when it is read again.
@@ -120,6 +127,7 @@ class TokenFollower {
       descent.has_token_axis |= descents_[writer].has_token_axis;
       descent.has_token_columns |= descents_[writer].has_token_columns;
       descent.is_rotary |= descents_[writer].is_rotary;
+      widen_calls(descent, descents_[writer]);
       if (!descent.map && descents_[writer].map && writer >= first_value_)
         descent.map = map_of_view(input, writer);
     }
@@ -283,6 +291,7 @@ class TokenFollower {
     for (Index input = first; input < first_output; ++input) {
       inputs.is_derived |= descents_[input].is_derived && op.phase != Phase::optimizer;
       inputs.has_token_columns |= descents_[input].has_token_columns;
+      widen_calls(inputs, descents_[input]);
       inputs.is_rotary |= descents_[input].is_rotary && traits.has(kEveryday);
     }
     if (traits.has(kMultipliesMatrices)) {

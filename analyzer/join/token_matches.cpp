@@ -1,6 +1,7 @@
 #include "analyzer/join/token_matches.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <unordered_map>

@@ -110,7 +110,10 @@ bool arguments_show(const Checks& checks, const Check& check, bool on_same_input
   if (gap.differences.empty()) return false;
   if (check.outcome == Outcome::excessive) return true;
   // Other pieces are given other flags, such as a mask in place of `is_causal`.
-  if (checks.graphs[0]->is_joined() && !gap.has_fraction) return false;
+  // And the pieces of a sum each have a weight of their own.
+  if (checks.graphs[0]->is_joined() &&
+      (!gap.has_fraction || checks.tensor(check, 0).basis() == Basis::sum))
+    return false;
   const double explained = on_same_inputs && gap.has_fraction ? 0 : check.estimate;
   return gap.is_certain && check.measured.changed == 0 &&
          check.measured.absolute > tolerance::kArgumentShows * explained;

@@ -282,6 +282,8 @@ Error Propagation::expect_output(const Node& node, Index output) {
   } else {
     expected.flip = std::hypot(expected.flip, own_flips);
   }
+  // Where positions are laid out otherwise they cannot be compared, but they do not flip either.
+  if (tensor.basis() == Basis::none && tensor.provenance == Provenance::constant) expected.flip = 0;
   if (!std::isfinite(expected.absolute + expected.relative + expected.flip)) {
     expected.absolute = expected.relative = expected.flip = 0;
     expected.no_limit = NoLimit::overflow;

@@ -102,11 +102,22 @@ Fingerprint RowPropagation::typical_fingerprint(Index tensor) {
 
 // Such a power has no pole, which the model tells by extremes that typical rows do not have.
 bool RowPropagation::is_growing_power(const Node& node, Index output) const {
-  if (node.family() != Family::power || operands_.size() != 1) return false;
+  if (node.family() != Family::power || node.input_count != 1) return false;
+  const Fingerprint* given = graph_->tensors[graph_->inputs(node)[0]].fingerprint;
+  const Fingerprint* result = graph_->tensors[output].fingerprint;
+  if (given == nullptr || result == nullptr) return false;
   const double power = graph_->argument(node, "exponent", node.traits->constant);
-  const double peak = largest_magnitude(*graph_->tensors[output].fingerprint);
-  const double base = largest_magnitude(*graph_->tensors[operands_[0].tensor].fingerprint);
+  const double peak = largest_magnitude(*result);
+  const double base = largest_magnitude(*given);
   return power >= 1 && std::abs(std::pow(base, power) - peak) <= peak / 8;
+}
+
+// A row's error is that of its element nearest to the pole, unless it has only one.
+bool RowPropagation::has_poles(const Node& node, Index output) const {
+  const auto sources = graph_->sources(output);
+  const bool divides = node.family() == Family::divide && sources.size() == 2;
+  if (!divides && (node.family() != Family::power || is_growing_power(node, output))) return false;
+  return !sources.empty() && graph_->width(sources.back()) > 1;
 }
 
 double RowPropagation::typical_error(const Node& node, Index output) {
@@ -155,7 +166,7 @@ RowError RowPropagation::expect_output(Index output) {
                     .entering = inputs.entering,
                     .width = graph_->width(output),
                     .operators = static_cast<uint8_t>(std::min(inputs.operators + 1, UINT8_MAX)),
-                    .is_rough = inputs.is_rough || !has_row_model(node)};
+                    .is_rough = inputs.is_rough || !has_row_model(node) || has_poles(node, output)};
   expected.typical = capped(tensor.fingerprint == nullptr || tensor.count == 0
                                 ? tolerance::kUnknownGain * inputs.typical
                                 : typical_error(node, output));

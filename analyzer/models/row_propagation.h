@@ -42,6 +42,7 @@ class RowPropagation {
   [[nodiscard]] RowError of_sources(Index tensor) const;
   [[nodiscard]] RowError expect_output(Index output);
   [[nodiscard]] bool is_growing_power(const Node& node, Index output) const;
+  [[nodiscard]] bool has_poles(const Node& node, Index output) const;
   [[nodiscard]] double typical_error(const Node& node, Index output);
   [[nodiscard]] Fingerprint typical_fingerprint(Index tensor);
 

@@ -22,8 +22,9 @@ std::string pieces_of(const Correspondence& found, size_t side) {
   if (!found.is_training) {
     text += fmt::format("{} with a batch of {}", counted(own.calls, "call"), own.batch);
   } else {
-    text += own.calls == 1 ? fmt::format("batch of {}", own.batch)
-                           : fmt::format("{} of {}", counted(own.calls, "micro-batch"), own.batch);
+    text += own.calls == 1
+                ? fmt::format("batch of {}", own.batch)
+                : fmt::format("{} of up to {}", counted(own.calls, "micro-batch"), own.batch);
   }
   return own.ranks == 1 ? text : fmt::format("{} on each of {} ranks", text, own.ranks);
 }

@@ -21,7 +21,7 @@ const char* because(NoLimit reason) {
     case NoLimit::other_size:
       return "it is made from data of different sizes";
     case NoLimit::other_pieces:
-      return "it is computed in other pieces, whose sum and mean both differ from it";
+      return "the runs compute it from other batches, and no sum or mean of theirs agrees";
     case NoLimit::unmeasurable:
       return "its inputs have NaN, inf or masks in different places";
     case NoLimit::other_choices:
@@ -73,6 +73,9 @@ struct Wording {
   }
   std::string operator()(const doubt::NotRepeated& it) const { return it.variation; }
   std::string operator()(const doubt::ExtraStep& it) const {
+    if (it.is_in_part)
+      return fmt::format("{} has data in step {} that {} never sees", run_called(it.side), it.step,
+                         run_called(1 - it.side));
     return fmt::format("step {} is only in {}", it.step, run_called(it.side));
   }
   std::string operator()(const doubt::OtherSizes& it) const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "analyzer/report/wording.h"
 #include "trace/fingerprint/rows.h"
 
@@ -39,7 +41,8 @@ std::string sentence(const ErrorPattern& pattern) {
                                 : "";
   switch (pattern.shape) {
     case ErrorShape::scale:
-      return fmt::format("a scale: B's numbers are {:.4g} times A's throughout", pattern.factor);
+      return fmt::format("a scale: B's numbers are {:.{}g} times A's throughout", pattern.factor,
+                         std::abs(pattern.factor - 1) < 0.005 ? 7 : 4);
     case ErrorShape::rows:
       return fmt::format("{}{}: {}; off by up to {}, while a typical {} is off by {}",
                          pattern.is_band

@@ -79,7 +79,8 @@ void add_operators(Facts& facts, const Finding& finding) {
   const std::vector<std::string> b = names_in(finding.sides[1]);
   if (a == b) {
     facts.emplace_back("operator", some_of(a));
-    if (a != finding.ops) facts.emplace_back("stands for", some_of(finding.ops));
+    if (!std::ranges::is_permutation(a, finding.ops))
+      facts.emplace_back("stands for", some_of(finding.ops));
   } else {
     facts.emplace_back("A runs", a.empty() ? "nothing here" : some_of(a));
     facts.emplace_back("B runs", b.empty() ? "nothing here" : some_of(b));
@@ -229,6 +230,7 @@ std::string headline(const Finding& finding) {
         return fmt::format("{} runs only in {}, and changes the numbers", where,
                            side == 0 ? 'A' : 'B');
       }
+      if (place.op == "return") return "the two functions return different tensors";
       return where + " puts out more error than its inputs explain";
     case FindingKind::nonfinite:
       return where + " gives NaN or inf in one run where the other does not";
@@ -301,8 +303,9 @@ Facts facts_of(const Finding& finding) {
   const Place& place = finding.place;
   Facts facts;
   add_operators(facts, finding);
-  if (!place.module.empty() || finding.modules.size() > 1)
-    facts.emplace_back("module", some_of(finding.modules));
+  std::vector<std::string> modules = finding.modules;
+  std::erase(modules, "");
+  if (!modules.empty()) facts.emplace_back("module", some_of(modules));
   if (!place.range.empty()) facts.emplace_back("range", place.range);
   if (!place.source.empty()) facts.emplace_back("source", place.source);
   facts.emplace_back(

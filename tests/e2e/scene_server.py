@@ -11,13 +11,13 @@ CLIENT = ROOT / "bench/localisation/client.py"
 
 
 @contextlib.contextmanager
-def scene_server(numtrace, torch, program):
+def scene_server(numtrace, torch, program, own_trace):
     """Gives a function that records the program's fork for a request."""
     # The path of a socket must be short.
     with tempfile.TemporaryDirectory() as folder:
         variables = {
             "LD_PRELOAD": numtrace.library,
-            "NUMTRACE_OUT": f"{folder}/server.h5",
+            "NUMTRACE_OUT": own_trace,
             "PYTHONPATH": ROOT,
             "OMP_NUM_THREADS": "1",
         }

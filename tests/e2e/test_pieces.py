@@ -7,8 +7,9 @@ from scene_server import scene_server
 
 
 @pytest.fixture(scope="module")
-def record(numtrace, torch):
-    with scene_server(numtrace, torch, "pieces.py") as recorder:
+def record(numtrace, torch, tmp_path_factory):
+    own_trace = tmp_path_factory.mktemp("server") / "server.h5"
+    with scene_server(numtrace, torch, "pieces.py", own_trace) as recorder:
         yield recorder
 
 
@@ -31,9 +32,11 @@ def diff_of(numtrace, record):
         ("packed", "19 tokens of 3 sequences are in both"),
         ("chunked_prefill", "12 tokens of 1 sequence are in both"),
         ("encoder", "19 tokens of 3 sequences are in both"),
+        ("last_token", "19 tokens of 3 sequences are in both"),
+        ("evaluation", "19 tokens of 3 sequences are in both"),
         ("pictures", "6 samples are in both"),
-        ("accumulation", "B's 2 micro-batches of 2 stand for A's batch of 4"),
-        ("accumulation_without_rows", "B's 2 micro-batches of 2 stand for A's batch of 4"),
+        ("accumulation", "B's 2 micro-batches of up to 2 stand for A's batch of 4"),
+        ("accumulation_without_rows", "B's 2 micro-batches of up to 2 stand for A's batch of 4"),
         ("loss_scale", "B's gradients are 4096 times A's"),
         ("warm_up", "Only in B, and not compared: 1 warm-up call"),
     ],
@@ -54,6 +57,7 @@ def test_other_pieces_pass_and_say_how_they_correspond(diff_of, scene, opening):
         ("packed", "aten::_safe_softmax", "model.layers.0.self_attn"),
         ("chunked_prefill", "aten::embedding", "transformer.wpe"),
         ("encoder", "aten::_scaled_dot_product", "encoder.layer.0.attention.self"),
+        ("last_token", "aten::addmm", ""),
         ("pictures", "aten::native_batch_norm", "1"),
         ("accumulation", "aten::div", ""),
         ("accumulation_without_rows", "aten::div", ""),
@@ -75,9 +79,15 @@ def test_a_finding_names_the_sequence_and_the_token(diff_of):
     assert "token 0 of sequence 1" in finding["pattern"]["summary"]
 
 
+def test_a_metric_that_differs_is_no_pass(diff_of):
+    diff = diff_of("evaluation", mistake=True)
+    assert (diff.verdict, diff.status) == ("inconclusive", 2), diff.text
+
+
 def test_a_batch_that_one_run_lacks_is_no_pass(diff_of):
     diff = diff_of("more_batches")
-    assert (diff.verdict, diff.report["doubts"]) == ("inconclusive", ["step 2 is only in run A"])
+    assert diff.verdict == "inconclusive"
+    assert diff.report["doubts"] == ["run A has data in step 2 that run B never sees"]
 
 
 def test_without_a_correspondence_the_report_says_where_the_trainings_part(diff_of):

@@ -5,8 +5,9 @@ from scene_server import scene_server
 
 
 @pytest.fixture(scope="module")
-def diff_of(numtrace, torch):
-    with scene_server(numtrace, torch, "scenes.py") as record:
+def diff_of(numtrace, torch, tmp_path_factory):
+    own_trace = tmp_path_factory.mktemp("server") / "server.h5"
+    with scene_server(numtrace, torch, "scenes.py", own_trace) as record:
         yield lambda scene: numtrace.diff(record(scene, False), record(scene, True))
 
 

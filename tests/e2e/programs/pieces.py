@@ -97,6 +97,25 @@ def encoder(b, mistake):
 
 
 @torch.no_grad()
+def last_token(b, mistake):
+    model, head = llama().model, nn.Linear(64, 8)
+    for prompts in [PROMPTS] if b else [[prompt] for prompt in PROMPTS]:
+        states = model(**padded(prompts, left=not mistake)).last_hidden_state
+        head(states[:, -1]).tolist()
+
+
+@torch.no_grad()
+def evaluation(b, mistake):
+    model, total, labels = llama(), 0, 0
+    for prompts in [PROMPTS[:2], PROMPTS[2:]] if b else [[prompt] for prompt in PROMPTS]:
+        batch = padded(prompts, left=False)
+        wanted = batch["input_ids"].masked_fill(batch["attention_mask"] == 0, -100)
+        count = torch.tensor(len(prompts)) if mistake else (wanted[:, 1:] >= 0).sum()
+        total, labels = total + model(**batch, labels=wanted).loss * count, labels + count
+    (total / labels).exp().item()
+
+
+@torch.no_grad()
 def pictures(b, mistake):
     layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU(), nn.Flatten(), nn.Linear(288, 10)]
     model = nn.Sequential(*layers).train(bool(mistake))
