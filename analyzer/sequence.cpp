@@ -12,7 +12,7 @@ using Positions = std::vector<std::pair<uint32_t, uint32_t>>;
 // Bounds the work on adversarial input; what is left stays unaligned.
 constexpr int kDeepestNesting = 24;
 
-struct Stretch {
+struct Interval {
   uint32_t a_begin, a_end, b_begin, b_end;
   int depth;
 };
@@ -29,7 +29,7 @@ std::vector<std::pair<uint64_t, uint32_t>> sorted_by_key(std::span<const uint64_
 // The n-th occurrence of a key goes with the n-th. Keys whose counts differ are a guess, and are
 // used only when there is nothing better.
 Positions find_anchors(std::span<const uint64_t> a, std::span<const uint64_t> b,
-                       const Stretch& stretch) {
+                       const Interval& stretch) {
   const auto left = sorted_by_key(a, stretch.a_begin, stretch.a_end);
   const auto right = sorted_by_key(b, stretch.b_begin, stretch.b_end);
   Positions sure;
@@ -74,10 +74,10 @@ Positions longest_increasing(const Positions& anchors) {
 
 Positions align_sequences(std::span<const uint64_t> a, std::span<const uint64_t> b) {
   Positions aligned;
-  std::vector<Stretch> pending{
+  std::vector<Interval> pending{
       {0, static_cast<uint32_t>(a.size()), 0, static_cast<uint32_t>(b.size()), 0}};
   while (!pending.empty()) {
-    Stretch rest = pending.back();
+    Interval rest = pending.back();
     pending.pop_back();
     const auto both_left = [&] { return rest.a_begin < rest.a_end && rest.b_begin < rest.b_end; };
     while (both_left() && a[rest.a_begin] == b[rest.b_begin]) {

@@ -69,8 +69,8 @@ struct Party {
   [[nodiscard]] uint64_t ops_in(size_t first, size_t end) const {
     uint64_t ops = 0;
     for (const std::vector<StepOutline>& own : steps) {
-      for (size_t step = first; step < std::min(end, own.size()); ++step)
-        ops += own[step].ops.size();
+      if (first < own.size())
+        ops += own[std::min(end, own.size()) - 1].ops.end - own[first].ops.begin;
     }
     return ops;
   }

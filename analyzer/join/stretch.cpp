@@ -21,6 +21,12 @@ std::vector<RowSignature> rows_of_choices(const Fingerprint& whole) {
 Stretch::Stretch(const Vocabulary& words, size_t process, Window window)
     : process(process), window(std::move(window)), view{words, this->window} {
   follow_tokens(*this);
+  // Sites visit the calls in turn, which is the worst order for the file.
+  for (Index value = 0; value < descents.size(); ++value) {
+    const Value& row = this->window.values[value];
+    if (descents[value].map && row.first_row != kNone && !rows_.contains(row.first_row))
+      rows_[row.first_row] = this->window.rows(words.process(), row).load();
+  }
 }
 
 std::optional<TokenRows> Stretch::token_rows(Index value, const ModelCall& call) const {
@@ -32,7 +38,8 @@ std::optional<TokenRows> Stretch::token_rows(Index value, const ModelCall& call)
   const auto count = static_cast<int64_t>(fingerprint->count);
   std::vector<RowSignature> rows;
   if (!fingerprint->is_whole()) {
-    rows = window.rows(view.words.process(), window.values[value]).load();
+    if (const auto found = rows_.find(window.values[value].first_row); found != rows_.end())
+      rows = found->second;
   } else if (view.is_float(value)) {
     const bool is_one_each = count == entries;
     const std::array<int64_t, 2> column{entries, 1};

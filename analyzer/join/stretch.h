@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "analyzer/correspond/outline.h"
@@ -59,6 +60,9 @@ class Stretch {
 
   // Nothing where its map or its rows are missing.
   [[nodiscard]] std::optional<TokenRows> token_rows(Index value, const ModelCall& call) const;
+
+ private:
+  std::unordered_map<uint32_t, std::vector<RowSignature>> rows_;  // By their place in the file.
 };
 
 }  // namespace numtrace

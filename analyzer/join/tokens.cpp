@@ -30,8 +30,14 @@ class Dictionary {
       return relative_gap(entry.second.first, anchor) <= tolerance::kSameToken;
     };
     for (size_t tried = 0; tried < kWordsTried; ++tried) {
-      if (above != known_.end() && is_it(*above++)) return std::prev(above)->second.second;
-      if (below != known_.rend() && is_it(*below++)) return std::prev(below)->second.second;
+      if (above != known_.end()) {
+        if (is_it(*above)) return above->second.second;
+        ++above;
+      }
+      if (below != known_.rend()) {
+        if (is_it(*below)) return below->second.second;
+        ++below;
+      }
     }
     known_.emplace(anchor.projections[0], std::pair(anchor, next_word_));
     return next_word_++;

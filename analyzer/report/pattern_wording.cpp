@@ -13,8 +13,7 @@ namespace {
 // What an index means is known from the usual order of dimensions, so the index is given too.
 std::string name_of_row(const ErrorPattern& pattern, const std::vector<int64_t>& place) {
   if (pattern.is_by_token) return fmt::format("token {} of sequence {}", place[1], place[0]);
-  const std::string index =
-      fmt::format("[{}{}:]", fmt::join(place, ", "), place.empty() ? "" : ", ");
+  std::string index = fmt::format("[{}{}:]", fmt::join(place, ", "), place.empty() ? "" : ", ");
   if (place.size() == 1) return fmt::format("row {}", place[0]);
   if (place.size() == 2) return fmt::format("token {} of sample {} {}", place[1], place[0], index);
   if (place.size() != 3) return index;

@@ -353,6 +353,9 @@ Facts summary_of(const Result& result, Summary extent) {
   }
   if (extent == Summary::whole) add_lines(facts, "Accepted", accepted_lines(result.accepted));
   if (const auto& row = result.first_harmless) {
+    // Where A spells a kernel out, its last step may only be a copy.
+    Place place = row->place;
+    if (operator_traits(place.op).has(kCopies)) place.op = row->op_b;
     const bool by_batch = result.by_samples || (result.correspondence.tokens > 0 &&
                                                 result.correspondence.sides[0].batch !=
                                                     result.correspondence.sides[1].batch);
@@ -361,7 +364,7 @@ Facts summary_of(const Result& result, Summary extent) {
         fmt::format("{} {}, step {}, by {}",
                     by_batch ? "the first result that depends on the batch size is that of"
                              : "bits first differ at",
-                    describe_place(row->place), row->place.step, format_error(row->error)));
+                    describe_place(place), place.step, format_error(row->error)));
   }
   if (result.steps.size() > 2 && result.steps.back().differing > 0)
     facts.emplace_back("Drift", drift_line(result.steps));
