@@ -3,14 +3,13 @@
 import functools
 
 import pytest
-from harness import ROOT
 
 
 @pytest.fixture(scope="module")
 def decode(numtrace, torch):
     @functools.cache
     def record(batch, *flags, stated=True):
-        command = torch.python(ROOT / "examples/batch-decoding/near_ties.py", batch, *flags)
+        command = torch.python("near_ties.py", batch, *flags)
         return numtrace.record(command, *(["--samples", batch] if stated else []))
 
     return record

@@ -2,11 +2,12 @@
 
 import json
 import os
-from itertools import pairwise
+import re
+from ast import literal_eval
 from types import SimpleNamespace
 
 import pytest
-from harness import ROOT, run
+from harness import ROOT, Torch, run
 
 
 @pytest.fixture(scope="module")
@@ -71,18 +72,21 @@ def test_another_sampling_seed_blames_no_kernel(masked_attention, numtrace, torc
 
 
 @pytest.mark.slow
-def test_compiled_evaluation(example, numtrace, torch):
+def test_compiled_evaluation(example, numtrace):
     done = example("compiled-evaluation")
+    before, after = re.findall(r"training loss (.+), evaluation perplexity (.+)", done.text)
+    assert before[0] == after[0] and before[1] != after[1]
     report = done.reports["torch-2.7"]
     assert report["verdict"] == "diverged"
     (finding,) = report["findings"]
-    assert (finding["kind"], finding["modules"]) == ("introduced", ["block.rotary"])
-    assert finding["kernels"] == ["cpp_fused_add_mul_silu_1"]
-    assert finding["ranks"] == [0, 1]
+    assert (finding["kind"], finding["modules"]) == ("introduced", ["blocks.0.feed_forward.rotary"])
+    assert finding["kernels"] == ["cpp_fused_add_mul_silu_4"]
+    assert (finding["step"], finding["ranks"]) == (2, [0, 1])
 
     old, new = done.folder / "torch-2.6.h5", done.folder / "torch-2.7.h5"
     assert "killed" in numtrace("show", old).stdout
-    eager = numtrace.record(torch.torchrun(done.folder / "evaluate.py", "--eager"), status=1)
+    command = Torch(done.folder / "torch-2.7").torchrun(done.folder / "train.py", "--eager")
+    eager = numtrace.record(command, cwd=done.folder, status=1)
     assert numtrace.diff(eager, old).findings[0]["kernels"] == finding["kernels"]
     assert not numtrace.diff(eager, new).findings
 
@@ -98,22 +102,31 @@ def test_silent_fallback(example):
 
 
 @pytest.mark.slow
-def test_batch_decoding(example, numtrace, torch):
+def test_batch_decoding(example):
     done = example("batch-decoding")
+    report = done.reports["batch4"]
     lines = done.text.splitlines()
-    texts = [after for line, after in pairwise(lines) if line.startswith("$ numtrace record -o b")]
-    for name, (a, b) in zip(["batch4", "batch8"], pairwise(texts), strict=True):
-        report = done.reports[name]
-        # Whether a token flips depends on the processor.
-        assert report["verdict"] in (
-            ["identical", "rounding", "amplified"] if a == b else ["amplified"]
-        )
-        assert all(finding["ops"] == ["aten::argmax"] for finding in report["findings"])
+    alone, together = (
+        [literal_eval(line).split("<|im_end|>")[0] for line in lines[start : start + 4]]
+        for start in (1, 6)
+    )
+    # Which tokens flip depends on the processor, and shows in the answers.
+    flipped = {str(i) for i in range(4) if alone[i] != together[i]}
+    assert set(re.findall(r"sequence (\d+) from token", done.text)) == flipped
+    assert report["verdict"] in (["amplified"] if flipped else ["identical", "rounding"])
+    assert all(finding["ops"] == ["aten::argmax"] for finding in report["findings"])
+    assert "tokens of 4 sequences are in both" in done.text
+    if report["verdict"] != "identical":
+        assert re.search("attention|mm", report["first_harmless"]["op"])
 
-    assert done.reports["llama4"]["verdict"] in ("rounding", "amplified")
 
-    program = done.folder / "translate.py"
-    ragged = numtrace.record(torch.python(program, "1", "--padding=longest"), "--samples", "1")
-    diff = numtrace.diff(ragged, done.folder / "batch4.h5")
-    assert (diff.verdict, diff.findings) == ("inconclusive", [])
-    assert "padded" in diff.text
+@pytest.mark.slow
+def test_rollout_scoring(example):
+    done = example("rollout-scoring")
+    assert done.reports["correct"]["verdict"] in ("identical", "rounding")
+    assert done.text.count("41 tokens of 3 sequences are in both") == 2
+    report = done.reports["mistaken"]
+    assert report["verdict"] == "diverged"
+    (finding,) = report["findings"]
+    assert (finding["ops"], finding["modules"]) == (["aten::embedding"], ["transformer.wpe"])
+    assert "first at token 0 of sequence 1" in done.text  # Sequence 0 has no padding.
