@@ -92,7 +92,7 @@ add_subdirectory(report/html)
 # Results are built with designated initialisers that leave the other members at their defaults.
 target_compile_options(numtrace_analyzer PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(numtrace_analyzer
-  PUBLIC numtrace_trace $<IF:$<BOOL:${NUMTRACE_STATIC}>,fmt::fmt-header-only,fmt::fmt>
+  PUBLIC numtrace_store $<IF:$<BOOL:${NUMTRACE_STATIC}>,fmt::fmt-header-only,fmt::fmt>
   PRIVATE headers::toml nlohmann_json::nlohmann_json Threads::Threads
 )
 # Its many small files share the same heavy headers.

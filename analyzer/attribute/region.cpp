@@ -38,6 +38,20 @@ Region look_alike_writers(const Checks& checks, const Check& check) {
   return region;
 }
 
+// A stale result equals one of another module, and has been paired with that for its looks.
+std::vector<Work> stale_writer(const Checks& checks, const Check& check, size_t side) {
+  const auto writers = checks.graphs[side]->writers(check.tensor(side));
+  const Check* written = writers.size() == 1 ? checks.at(side, writers[0]) : nullptr;
+  if (written == nullptr || written->pair->is_firm()) return {};
+  const auto module = [&](size_t of) {
+    return checks.graphs[of]->words.module_key(checks.node(*written, of).op->scope);
+  };
+  const bool is_eager = checks.node(*written, 0).op->kind == OpKind::eager &&
+                        checks.node(*written, 1).op->kind == OpKind::eager;
+  if (!is_eager || module(0) == module(1)) return {};
+  return {Work::of(*checks.graphs[side], writers[0])};
+}
+
 // Writes that agree may still have gone to different places in a buffer.
 Region misplaced_writes(const Checks& checks, const Check& check) {
   const auto& [a, b] = checks.graphs;
@@ -137,6 +151,7 @@ Region RegionFinder::find(const Checks& checks, const Check& check) const {
     return (is_unconfirmed(other, work) || stands_for_finer(work)) &&
            std::ranges::includes(modules, modules_in(checks.graphs[other]->words, {&work, 1}));
   });
+  if (region.sides[other].empty()) region.sides[other] = stale_writer(checks, check, other);
   return region;
 }
 

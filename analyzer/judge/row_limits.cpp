@@ -11,6 +11,9 @@ namespace {
 
 using namespace tolerance;
 
+// Unrelated tensors of one size are 1.4 apart, and a much smaller one is 1 from a larger.
+constexpr double kUnrelated = kClose * 3;
+
 // A tensor, and those that it is only a copy of.
 std::vector<Index> originals(const Graph& graph, Index tensor) {
   std::vector<Index> chain{tensor};
@@ -153,41 +156,76 @@ uint64_t key_among_layers(const Checks& checks, const Check& check) {
   for (const uint64_t part :
        {graph.words.line_key(scope), uint64_t{node.round}, uint64_t(node.op->phase),
         uint64_t{graph.value(check.tensor(1)).index},
-        graph.words.key(graph.value(check.tensor(1)).name), checks.tensor(check, 1).count})
+        graph.words.key(graph.value(check.tensor(1)).name), checks.tensor(check, 1).count,
+        graph.width(check.tensor(1))})
     key = combine_keys(key, part);
   return key;
 }
 
-// Where a model must allow for much, as that of attention does, the other layers tell what the
-// operator really does. A layer fails if it stands out from all of them, both in how much it
-// magnifies its inputs' error and in how near it comes to its model.
+// One line of code in every layer. Where a model must allow for much, as that of attention does,
+// the other layers tell what the operator really does.
+class Layers {
+ public:
+  Layers(const Checks& checks, const std::vector<RowError>& expected, std::span<const Index> peers)
+      : checks_(checks),
+        expected_(expected),
+        peers_(peers),
+        suspect_(std::ranges::max(peers, {}, [&](Index peer) { return gain(peer); })) {}
+
+  // The layer that magnifies its inputs' error most.
+  [[nodiscard]] Index suspect() const { return suspect_; }
+
+  // It must magnify error far more than all others, and not for a reason that its model knows.
+  [[nodiscard]] bool stands_out() const {
+    return peers_.size() >= kFewestLayers && expected_[suspect_].operators > 0 &&
+           error(suspect_) > kGrossError && beats_all([&](Index peer) {
+             return gain(suspect_) > kLayerMargin * std::max(gain(peer), 1.0F);
+           }) &&
+           (beats_all([&](Index peer) { return share(suspect_) > kLayerMargin * share(peer); }) ||
+            is_unrelated());
+  }
+
+ private:
+  [[nodiscard]] float error(Index index) const { return checks_.all[index].rows.typical; }
+  [[nodiscard]] float gain(Index index) const { return error(index) / expected_[index].entering; }
+  [[nodiscard]] float share(Index index) const { return error(index) / expected_[index].typical; }
+
+  template <class Test>
+  [[nodiscard]] bool beats_all(Test test) const {
+    return std::ranges::all_of(peers_, [&](Index peer) { return peer == suspect_ || test(peer); });
+  }
+
+  // A result that is all rounding has cancelled, and is much smaller than in the other layers.
+  [[nodiscard]] bool is_unrelated() const {
+    const auto norm = [&](Index index) {
+      return norm_of(*checks_.tensor(checks_.all[index], 0).fingerprint);
+    };
+    return error(suspect_) > kUnrelated &&
+           beats_all([&](Index peer) { return error(peer) < kClose; }) &&
+           !beats_all([&](Index peer) { return 2 * norm(suspect_) < norm(peer); });
+  }
+
+  const Checks& checks_;
+  const std::vector<RowError>& expected_;
+  std::span<const Index> peers_;
+  Index suspect_;
+};
+
 void hold_against_other_layers(Checks& checks, const std::vector<RowError>& expected,
                                const std::vector<Index>& open) {
-  std::unordered_map<uint64_t, std::vector<Index>> layers;
+  std::unordered_map<uint64_t, std::vector<Index>> lines;
   for (const Index index : open) {
     const Check& check = checks.all[index];
-    if (expected[index].operators > 0 && check.rows.grain != Grain::whole &&
-        expected[index].entering > 0)
-      layers[key_among_layers(checks, check)].push_back(index);
+    if (check.rows.grain != Grain::whole && expected[index].entering > 0)
+      lines[key_among_layers(checks, check)].push_back(index);
   }
-  for (const auto& [key, peers] : layers) {
-    if (peers.size() < kFewestLayers) continue;
-    const auto gain = [&](Index index) {
-      return checks.all[index].rows.typical / expected[index].entering;
-    };
-    const auto share = [&](Index index) {
-      return checks.all[index].rows.typical / expected[index].typical;
-    };
-    const Index suspect = std::ranges::max(peers, {}, gain);
-    const bool stands_out = std::ranges::all_of(peers, [&](Index peer) {
-      return peer == suspect || (gain(suspect) > kLayerMargin * std::max(gain(peer), 1.0F) &&
-                                 share(suspect) > kLayerMargin * share(peer));
-    });
-    Check& check = checks.all[suspect];
-    if (!stands_out || check.has_failed() || check.rows.typical < kGrossError) continue;
+  for (const auto& [key, peers] : lines) {
+    const Layers layers(checks, expected, peers);
+    Check& check = checks.all[layers.suspect()];
+    if (check.has_failed() || !layers.stands_out()) continue;
     check.outcome = Outcome::excessive;
     check.shape = ErrorShape::spread;
-    check.row_allowance = static_cast<float>(kLayerMargin * expected[suspect].entering);
+    check.row_allowance = static_cast<float>(kLayerMargin * expected[layers.suspect()].entering);
   }
 }
 
