@@ -12,18 +12,6 @@
 namespace numtrace {
 namespace {
 
-Distance measure_pair(const Tensor& a, const Tensor& b) {
-  // What the program gets to see is no mask, unless it was made from constants alone.
-  const bool masks_count = a.is_result && b.is_result && a.provenance > Provenance::constant;
-  Distance distance = measure(a.numbers(), b.numbers(), masks_count);
-  const auto is_mask_value = [](const Tensor& tensor) {
-    return tensor.provenance == Provenance::constant && !tensor.is_result &&
-           tensor.fingerprint->mask_count == tensor.count;
-  };
-  if (is_mask_value(a) && is_mask_value(b)) distance.absolute = 0;
-  return distance;
-}
-
 class Pairer {
  public:
   explicit Pairer(const Graphs& graphs) : graphs_(graphs), a_(*graphs[0]), b_(*graphs[1]) {

@@ -10,6 +10,9 @@ namespace numtrace {
 
 bool are_close(const Tensor& a, const Tensor& b);
 
+// For two tensors that were read, and that stand for each other.
+Distance measure_pair(const Tensor& a, const Tensor& b);
+
 // Zeros and ones are everywhere, so their likeness says nothing about what they are.
 bool is_distinctive(const Tensor& tensor);
 

@@ -76,6 +76,20 @@ struct Party {
   }
 };
 
+// Of a call that has lone sequences, or is all lone and not just one word repeated to warm up.
+uint32_t first_step_with_other_data(const JoinedRound& round, size_t side) {
+  const Tokens& tokens = round.tokens[side];
+  if (round.matches.all.empty()) return kNone;
+  if (!round.has_all_sequences(side)) return tokens.calls[0].call->step;
+  for (const Tokens::Run& run : tokens.runs) {
+    const auto words = std::span(tokens.words).subspan(run.first, run.size());
+    if (!round.is_kept[side][run.call] &&
+        std::ranges::adjacent_find(words, std::not_equal_to{}) != words.end())
+      return tokens.calls[run.call].call->step;
+  }
+  return kNone;
+}
+
 class Joiner {
  public:
   Joiner(const Sources& sources, const Both<Selection>& selections, Batching batching)
@@ -167,6 +181,11 @@ class Joiner {
     const Both<std::vector<Site>> sites{gather_sites(round, 0), gather_sites(round, 1)};
     Both<std::vector<JoinedValue>> values = join_values(round, sites);
     describe(round);
+    // More sequences in one run are a larger batch. Other sequences in each are other data.
+    const Both<uint32_t> lone_steps{first_step_with_other_data(round, 0),
+                                    first_step_with_other_data(round, 1)};
+    for (size_t side = 0; side < 2 && std::ranges::max(lone_steps) != kNone; ++side)
+      note_lone_step(side, lone_steps[side]);
     Round& added = joined_.rounds.emplace_back();
     for (size_t side = 0; side < 2; ++side) {
       added.ops[side] = joined_.runs[side]->add_round(sites[side], std::move(values[side]));

@@ -90,6 +90,12 @@ def test_a_batch_that_one_run_lacks_is_no_pass(diff_of):
     assert diff.report["doubts"] == ["run A has data in step 2 that run B never sees"]
 
 
+def test_a_prompt_that_differs_is_no_pass(diff_of):
+    diff = diff_of("other_prompt")
+    assert diff.verdict == "inconclusive"
+    assert "run B has data in step 0 that run A never sees" in diff.report["doubts"]
+
+
 def test_without_a_correspondence_the_report_says_where_the_trainings_part(diff_of):
     diff = diff_of("other_data_in_other_batches")
     assert diff.verdict == "inconclusive", diff.text

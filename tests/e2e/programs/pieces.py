@@ -180,6 +180,13 @@ def more_batches(b, _):
 
 
 @torch.no_grad()
+def other_prompt(b, _):
+    model = gpt2()
+    for prompts in [[[5, 18, 93, 41, 20], *PROMPTS[1:]]] if b else [[prompt] for prompt in PROMPTS]:
+        model(**padded(prompts, left=False)).logits.tolist()
+
+
+@torch.no_grad()
 def rollout_and_scoring(_, mistake):
     model = llama()
     tokens = torch.tensor(generate(model, PROMPTS[:1]))
