@@ -90,6 +90,28 @@ uint32_t first_step_with_other_data(const JoinedRound& round, size_t side) {
   return kNone;
 }
 
+// A script that runs both parts often ends by comparing their results, which is the work of
+// neither.
+void end_before_comparison(Stretch& own, const Stretch& other) {
+  if (own.process != other.process || own.calls.empty() || other.calls.empty() ||
+      own.window.first_op <= other.window.first_op)
+    return;
+  const auto is_others_result = [&](ValueId writer) {
+    const Index value = writer - other.window.first_value;
+    return value < other.descents.size() && other.descents[value].is_derived &&
+           other.view.is_float(value);
+  };
+  OpRange& ops = own.calls.back().ops;
+  for (Index index = ops.begin; index < ops.end; ++index) {
+    const Operator& op = own.window.ops[index];
+    if (own.view.words.process().scopes[op.scope].module_class != 0) continue;
+    for (Index input = 0; input < op.input_count; ++input) {
+      if (std::ranges::any_of(own.view.writers(own.view.first_value(op) + input), is_others_result))
+        ops.end = index;
+    }
+  }
+}
+
 class Joiner {
  public:
   Joiner(const Sources& sources, const Both<Selection>& selections, Batching batching)
@@ -170,7 +192,11 @@ class Joiner {
           kMostJoinedOps)
         return false;
     }
-    const Both<Stretches> stretches{parties_[0].read(first, end), parties_[1].read(first, end)};
+    Both<Stretches> stretches{parties_[0].read(first, end), parties_[1].read(first, end)};
+    if (parties_[0].trace.run().path == parties_[1].trace.run().path) {
+      for (size_t side = 0; side < 2; ++side)
+        end_before_comparison(stretches[side][0], stretches[1 - side][0]);
+    }
     JoinedRound round(stretches, found.is_sharded);
     // What follows the last update has no calls.
     const bool has_calls = !round.tokens[0].calls.empty() || !round.tokens[1].calls.empty();

@@ -189,9 +189,11 @@ def other_prompt(b, _):
 @torch.no_grad()
 def rollout_and_scoring(_, mistake):
     model = llama()
-    tokens = torch.tensor(generate(model, PROMPTS[:1]))
+    options = {"max_new_tokens": 4, "min_new_tokens": 4, "pad_token_id": 0, "output_logits": True}
+    rollout = model.generate(torch.tensor(PROMPTS[:1]), return_dict_in_generate=True, **options)
+    sampled = torch.stack(rollout.logits, 1)
     model.model.norm.variance_epsilon = 0.5 if mistake else model.config.rms_norm_eps
-    model(tokens)
+    (model(rollout.sequences).logits[:, -5:-1] - sampled).abs().max().item()
 
 
 def play(scene, is_b, mistake):
