@@ -15,15 +15,7 @@ if TYPE_CHECKING:
 _ModuleSpec: Any = type(sys.__spec__)
 _sources: dict[str, str] = {}
 _waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
-records_only_blocks = False
-failure = ""  # Why torch cannot be traced, if so.
-
-
-def give_up(reason: str) -> None:
-    """Stops the recording, and that of every later block."""
-    global failure
-    failure = failure or reason
-    native.abandon_recording(reason)
+records_only_blocks = False  # The Python package asks.
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
@@ -42,6 +34,8 @@ def _run_actions(module: ModuleType) -> None:
         try:
             action(module)
         except Exception as error:
+            from _numtrace.failure import give_up
+
             give_up(f"cannot trace {module.__name__}: {error!r}")
 
 
@@ -86,11 +80,13 @@ class _Importer:
 
 def begin_block(options: list[tuple[str, bytes]], place: bytes, is_alone: bool) -> bytes | None:
     """For the Python package. See _numtrace_native.begin_block."""
+    from _numtrace import failure
+
     refusal = native.begin_block(options, place, is_alone)
     if refusal != b"":
         return refusal
-    if failure:
-        native.abandon_recording(failure)
+    if failure.first_reason:
+        native.abandon_recording(failure.first_reason)
     elif hooks := sys.modules.get("_numtrace.hooks"):
         native.call_hidden(hooks.begin_block)
     return refusal
@@ -104,7 +100,7 @@ def main(sources: list[tuple[str, str]], for_blocks: int) -> None:
     def attach(torch: ModuleType) -> None:
         from _numtrace import hooks
 
-        hooks.attach(after_import, is_late)
+        hooks.attach(after_import, is_late, records_only_blocks)
 
     for name, text in sources:
         _sources["_numtrace" if name == "__init__" else f"_numtrace.{name}"] = text

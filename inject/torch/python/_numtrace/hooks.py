@@ -12,9 +12,9 @@ import _numtrace_native as native
 import torch
 
 from _numtrace import (
-    boot,
     c_functions,
     environment,
+    failure,
     frame_layout,
     modules,
     optimizers,
@@ -80,7 +80,7 @@ def begin_block() -> None:
 def begin_root_call(root: torch.nn.Module) -> RootCall:
     frame_layout.mark_root_frame()
     modules.names.name_root(root)
-    has_optimizer = optimizers.train(root) if boot.records_only_blocks else optimizers.were_made()
+    has_optimizer = optimizers.train(root) if _records_only_blocks else optimizers.were_made()
     return RootCall(modules.unwrapped(root), has_optimizer)
 
 
@@ -88,7 +88,9 @@ def _import_and_call(module: str, function: str, watched: ModuleType) -> None:
     getattr(importlib.import_module(module), function)(watched)
 
 
-def attach(after_import: Callable[[str, _Action], None], is_late: bool) -> None:
+def attach(after_import: Callable[[str, _Action], None], is_late: bool, for_blocks: bool) -> None:
+    global _records_only_blocks
+    _records_only_blocks = for_blocks
     global _is_late
     _is_late = is_late
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
@@ -98,7 +100,7 @@ def attach(after_import: Callable[[str, _Action], None], is_late: bool) -> None:
         torch_layout.calibrate()
     except SelfCheckError as error:
         python = sys.version.split()[0]
-        boot.give_up(
+        failure.give_up(
             f"the self-check failed for torch {torch.__version__} on Python {python}: {error}"
         )
     else:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import _numtrace_native as native
 
-from _numtrace import boot, code_notes, indexing, kernels, source_graph, wrapper_code
+from _numtrace import code_notes, failure, indexing, kernels, source_graph, wrapper_code
 from _numtrace.buffers import Buffers
 from _numtrace.code_notes import Notes
 from _numtrace.kernels import Kernel
@@ -188,7 +188,7 @@ def _follow(module: Any, is_new: bool) -> None:
         _on_load(module, is_new)
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1].name
-        boot.give_up(f"cannot follow the code that Inductor generated: {error!r} in {where}")
+        failure.give_up(f"cannot follow the code that Inductor generated: {error!r} in {where}")
 
 
 def watch_code_cache(codecache: Any) -> None:
