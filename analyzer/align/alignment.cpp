@@ -63,10 +63,12 @@ class Pairer {
   }
 
   Index record(Index a, Index b, PairRule rule) {
-    // A sum of pieces that is merely the nearest of several is no more than a likeness.
+    // A number that is merely the nearest of several guesses is a likeness, unless it is a final
+    // result.
     const auto is_one_of_several = [](const Graph& graph, Index tensor) {
       const Joint* joint = graph.tensors[tensor].joint;
-      return joint != nullptr && joint->is_guess && graph.count_of(*graph.node_of(tensor).op) > 1;
+      return joint != nullptr && joint->is_guess &&
+             (graph.count_of(*graph.node_of(tensor).op) > 1 || !graph.tensors[tensor].is_result);
     };
     if (is_one_of_several(a_, a) || is_one_of_several(b_, b))
       rule = std::max(rule, PairRule::close);
