@@ -34,6 +34,7 @@ _INDUCTOR_WATCHERS = (
 )
 
 _is_late = False  # Whether torch was imported before the library was loaded.
+_records_only_blocks = False
 
 describe = schemas.describe
 describe_new = schemas.Catalogue().describe_new
@@ -89,10 +90,8 @@ def _import_and_call(module: str, function: str, watched: ModuleType) -> None:
 
 
 def attach(after_import: Callable[[str, _Action], None], is_late: bool, for_blocks: bool) -> None:
-    global _records_only_blocks
-    _records_only_blocks = for_blocks
-    global _is_late
-    _is_late = is_late
+    global _is_late, _records_only_blocks
+    _is_late, _records_only_blocks = is_late, for_blocks
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
     compiler = set_eval_frame(None)
     try:
