@@ -89,6 +89,10 @@ void follow_run(size_t side, Propagation& flow, Checks& checks, std::vector<Both
     const bool is_sure = explained && (check.measured.identical || !expected.is_one_basic_step());
     if (!is_sure && !may_fail(checks.graphs, *check.pair)) return flow.settle(tensor, expected);
     Error known = measured_error(expected, check.measured, explained, is_activation(graph, tensor));
+    // The sums of a 16-bit tensor may lose a tiny difference, which another view of it then shows.
+    if (const DType dtype = graph.tensors[tensor].dtype;
+        is_summed_narrowly(dtype) && !check.measured.identical)
+      known.absolute = std::max(known.absolute, sum_accuracy(dtype) * check.measured.norm);
     // The other run may reject a pair that only a kernel's rough estimate admits.
     known.through_kernel = expected.through_kernel && !check.pair->is_firm();
     flow.settle(tensor, check.is_replaced ? Error{} : known);

@@ -16,6 +16,7 @@ QUICK = [
     ("gpt2 --steps 3", "--optimizer-style fused --attention math --checkpoint", "2.13", "rounding"),
     (f"gpt2 {TRAIN}", "--autocast", "2.13", "rounding"),
     (f"llama {BF16}", OTHER_KERNELS, "2.7", "rounding"),
+    (f"bert {BF16}", OTHER_KERNELS, "2.7", "rounding"),
     (f"bert {TRAIN}", "--attention eager", "2.7", "rounding"),
     ("t5 --steps 3", "", SCALAR, "rounding"),
 ]
@@ -31,10 +32,7 @@ SLOW = [
     (f"moe {TRAIN}", "", SCALAR, "rounding"),
     (f"resnet {TRAIN}", "--channels-last --optimizer-style foreach", "2.13", "rounding"),
     (f"resnet {TRAIN}", "--compile", "2.13", "rounding"),
-    *(
-        (f"{model} {BF16}", OTHER_KERNELS, "2.7", "rounding")
-        for model in ("gpt2", "bert", "t5", "resnet")
-    ),
+    *((f"{model} {BF16}", OTHER_KERNELS, "2.7", "rounding") for model in ("gpt2", "t5", "resnet")),
     (f"moe {BF16}", OTHER_KERNELS, "2.7", "amplified"),
 ]
 
